@@ -1,0 +1,49 @@
+"""Users' files in, with errors that name the place; and the folder for what we fetch."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_cache_path
+from pydantic_core import from_json
+
+from hourglass.errors import UserError
+
+MAX_FILE_BYTES = 256 * 2**20
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("HOURGLASS_CACHE") or user_cache_path("hourglass"))
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise UserError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MiB. Split the file.")
+        return path.read_bytes().decode("utf-8-sig")
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UserError(f"{path}, line {line}: not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def parse_json(text: str, place: str | Path) -> Any:
+    """Pydantic's parser refuses nesting past 200 levels, where the standard one overflows the stack."""
+    try:
+        return from_json(text, allow_inf_nan=False)
+    except ValueError as error:
+        raise UserError(f"{place}: malformed JSON: {error}.") from None
+
+
+def read_json(path: Path) -> Any:
+    return parse_json(read_text(path), path)
+
+
+def read_json_lines(path: Path) -> Iterator[tuple[str, Any]]:
+    """Each line that is not blank, with its place (`FILE, line N`) for messages."""
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if line.strip():
+            place = f"{path}, line {number}"
+            yield place, parse_json(line, place)
