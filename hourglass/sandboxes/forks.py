@@ -1,0 +1,134 @@
+"""The host's side of `guest/server.py`: starts a fork server, keeps it alive, and hands it jobs."""
+
+import atexit
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, NamedTuple, TypeVar
+
+from hourglass.errors import Stopped
+
+T = TypeVar("T")
+
+GUEST = Path(__file__).with_name("guest")
+TRIES = 3
+ENVIRONMENT = {
+    "PYTHONHASHSEED": "0",
+    "PYTHONUTF8": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "MALLOC_ARENA_MAX": "1",  # each further arena would take 64 MiB of a program's address space
+    "TZ": "UTC",
+}
+
+
+class Lost(Exception):
+    """A job failed through no fault of its own."""
+
+
+class Exit(NamedTuple):
+    returncode: int
+    cpu_seconds: float
+
+
+class ForkServer:
+    """Starts with its first job, and again if it has died. It ends when its socket closes, so never outlives us."""
+
+    def __init__(self, *arguments: str) -> None:
+        self._arguments = arguments
+        self._lock = threading.Lock()
+        self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
+        atexit.register(self.close)
+        os.register_at_fork(after_in_child=self._disown)
+
+    @contextmanager
+    def fork(self, job: bytes, output: int) -> Iterator[socket.socket]:
+        """Start a job and give its line, for `read_exit`. Leaving the block kills the fork."""
+        line, far_end = socket.socketpair()
+        with line:
+            with far_end, scratch_file() as file:
+                file.write(job)
+                file.flush()
+                self._send([file.fileno(), output, far_end.fileno()])
+            yield line
+
+    def close(self) -> None:
+        if self._running:
+            (process, control), self._running = self._running, None
+            control.close()
+            process.wait()
+
+    def _send(self, descriptors: list[int]) -> None:
+        with self._lock:
+            self._running = self._running or self._start()
+            try:
+                socket.send_fds(self._running[1], [b"+"], descriptors)
+            except ConnectionError:
+                self.close()
+                self._running = self._start()
+                socket.send_fds(self._running[1], [b"+"], descriptors)
+
+    def _start(self) -> tuple[subprocess.Popen[bytes], socket.socket]:
+        control, far_end = socket.socketpair()
+        control.settimeout(None)
+        far_end.settimeout(None)
+        # Some builds of Python find their own library only through this variable.
+        loader = {name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"}
+        with far_end, scratch_file() as complaints:
+            process = subprocess.Popen(
+                [sys.executable, "-S", "-P", GUEST, *self._arguments],
+                stdin=far_end.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=complaints,
+                cwd="/",
+                env=ENVIRONMENT | loader,
+                start_new_session=True,  # out of reach of the terminal's Ctrl-C
+            )
+            far_end.close()
+            if control.recv(1):
+                return process, control
+            control.close()
+            process.wait()
+            complaints.seek(0)
+            raise Lost(complaints.read().decode(errors="replace").strip().rpartition("\n")[2] or "it did not start")
+
+    def _disown(self) -> None:
+        """A forked copy of the host must not keep the server alive. It starts its own."""
+        self._lock = threading.Lock()
+        if self._running:
+            self._running[1].close()
+            self._running = None
+
+
+def read_exit(line: socket.socket, timeout: float) -> Exit | None:
+    """How the fork ended, or None if it is still running after `timeout` seconds."""
+    line.settimeout(timeout)
+    try:
+        report = line.recv(4096).decode(errors="replace")
+    except TimeoutError:
+        return None
+    if not report or "\n" in report:
+        raise Lost(report.partition("\n")[0] or "its server died")
+    returncode, seconds = report.split()
+    return Exit(int(returncode), float(seconds))
+
+
+def persist(job: Callable[[], T]) -> T:
+    """Repeat a job that was lost. A broken sandbox stops the run, and is never taken for a wrong answer."""
+    for _ in range(TRIES):
+        try:
+            return job()
+        except (Lost, OSError) as error:
+            cause = error
+    raise Stopped(f"The sandbox failed: {cause}. Run `hourglass doctor`.")
+
+
+def scratch_file() -> IO[bytes]:
+    """A file with no name; in memory where the system has such files."""
+    return os.fdopen(os.memfd_create("hourglass"), "w+b") if hasattr(os, "memfd_create") else tempfile.TemporaryFile()

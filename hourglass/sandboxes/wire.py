@@ -1,0 +1,45 @@
+"""The host's side of `guest/runner.py`: a job goes in, and a line comes back for each input."""
+
+import json
+from collections.abc import Sequence
+from enum import Enum
+from typing import Any
+
+from pydantic_core import from_json
+
+from hourglass.sandboxes.values import Attempt, Limits
+
+
+class Ending(Enum):
+    """Why a program left inputs unanswered."""
+
+    TIME = "The program ran past the time limit of {0.seconds:g} s."
+    WAIT = "The program ran past the time limit: it was still waiting after {0.patience:g} s."
+    OUTPUT = "The program's results are larger than the output limit of {0.output_bytes:,} bytes."
+    CRASH = "The program crashed the interpreter, perhaps by endless recursion or by running out of memory."
+    EXIT = "The program exited without returning a result."
+
+
+def write_job(source: str, entry: Sequence[str], inputs: Sequence[Any], limits: Limits) -> bytes:
+    job = {"source": source, "entry": list(entry), "inputs": list(inputs), **vars(limits)}
+    return json.dumps(job, separators=(",", ":")).encode()
+
+
+def read_attempts(output: bytes, count: int, ending: Ending, limits: Limits) -> list[Attempt]:
+    attempts = [_read_attempt(line) for line in output.split(b"\n", count)[:-1]]
+    if missing := count - len(attempts):
+        cause = ending.value.format(limits)
+        attempts.append(Attempt(error=cause))
+        attempts += [Attempt(error=f"Not run, because of an earlier input. {cause}")] * (missing - 1)
+    return attempts
+
+
+def _read_attempt(line: bytes) -> Attempt:
+    """The line was written inside the sandbox, so it may hold anything."""
+    try:
+        answer = from_json(line, allow_inf_nan=False)
+    except ValueError as error:
+        return Attempt(error=f"The result cannot be read as JSON: {str(error).partition(' at line ')[0]}.")
+    if isinstance(answer, list) and answer:
+        return Attempt(answer[0])
+    return Attempt(error=str(answer))
