@@ -56,6 +56,13 @@ class Request(Value):
     def prompt(self) -> str:
         return "".join(self.parts)
 
+    @property
+    def tokens(self) -> int:
+        """A rough count that needs no tokenizer: a token for each digit, and for every three other bytes."""
+        text = "".join([*self.parts, *map(str, self.tools), *map(str, self.history)]).encode(errors="replace")
+        digits = len(text) - len(text.translate(None, b"0123456789"))
+        return digits + (len(text) - digits) // 3
+
 
 class Reply(Value):
     text: str

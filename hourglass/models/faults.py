@@ -1,0 +1,96 @@
+"""A failed attempt, as data: providers' exceptions do not survive pickling, and callers only need the kind."""
+
+import json
+import re
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+from typing import Any, Literal
+
+from hourglass.models.keys import redact
+from hourglass.state import Value
+
+Kind = Literal["throttled", "transient", "quota", "setup", "rejected"]
+
+
+class Fault(Value):
+    kind: Kind
+    """`throttled` and `transient` pass with time; `quota` needs money or tomorrow; `setup` is a wrong key, model or
+    parameter; `rejected` means that this one request can never succeed."""
+    message: str
+    retry_after: float | None = None
+
+
+# Gemini words its per-minute limit as "exceeded your current quota" too, so only codes and quota names tell them apart.
+SPENT = re.compile(
+    r"insufficient_quota|billing_hard_limit|billing_not_active|PerDay|\bper day\b|limit: 0\b"
+    r"|credit balance|credits are depleted|spend(ing)?[ _](cap|limit)",
+    re.IGNORECASE,
+)
+UNSERVABLE = re.compile(
+    r"context[ _](length|window|size)|maximum number of tokens|prompt is too long|string_above_max_length"
+    r"|tokens exceed the configured limit|Request too large|invalid_prompt|content_filter|content_policy",
+    re.IGNORECASE,
+)
+RETRY_IN = re.compile(r'(?:"retryDelay": "|(?:try again|retry) in )(\d+(?:\.\d+)?)(ms|s)', re.IGNORECASE)
+
+
+def from_response(status: int | None, body: Any, headers: Mapping[str, str] | None = None) -> Fault:
+    """The fault in a provider's error body. `status` is None when there was no HTTP error, as in a batch's lines."""
+    text = body if isinstance(body, str) else json.dumps(body, default=str)
+    message = f"HTTP {status}: {_message(body)}" if status else _message(body)
+    return Fault(kind=_kind(status, text), message=_fit(message), retry_after=_retry_after(headers or {}, text))
+
+
+def from_exception(error: BaseException) -> Fault:
+    """Every SDK raises its own types, and LangChain wraps some of them, but all carry a status and a body."""
+    cause: BaseException | None = error
+    while cause is not None:
+        status = getattr(cause, "status_code", None) or getattr(cause, "code", None)
+        if isinstance(status, int):
+            body = getattr(cause, "body", None) or getattr(cause, "details", None) or str(cause)
+            return from_response(status, body, getattr(getattr(cause, "response", None), "headers", None))
+        cause = cause.__cause__
+    if error.args and isinstance(body := error.args[0], dict):  # Gateways put errors in a 200.
+        return from_response(body["code"] if isinstance(body.get("code"), int) else None, body)
+    cause = error.__cause__ or error
+    return from_response(None, f"{type(cause).__name__}: {str(cause) or 'no answer from the server'}")
+
+
+def _kind(status: int | None, text: str) -> Kind:
+    if status == 402 or SPENT.search(text):
+        return "quota"
+    if status == 413 or UNSERVABLE.search(text):
+        return "rejected"
+    if status == 429:
+        return "throttled"
+    if status is None or status >= 500 or status in (408, 409, 425, 499):
+        return "transient"
+    return "setup"
+
+
+def _message(body: Any) -> str:
+    if isinstance(body, list) and body:
+        return _message(body[0])
+    if isinstance(body, dict) and (inner := body.get("error") or body.get("message") or body.get("detail")):
+        return _message(inner)
+    return str(body)
+
+
+def _fit(message: str) -> str:
+    """One printable line with no key in it."""
+    return " ".join("".join(c if c.isprintable() else " " for c in redact(message)[:600]).split())
+
+
+def _retry_after(headers: Mapping[str, str], text: str) -> float | None:
+    try:
+        if value := headers.get("retry-after-ms"):
+            return max(0.0, float(value) / 1000)
+        if value := headers.get("retry-after"):
+            is_date = value[0].isalpha()
+            return max(0.0, parsedate_to_datetime(value).timestamp() - time.time() if is_date else float(value))
+    except ValueError:
+        pass  # A malformed header is as good as none.
+    if match := RETRY_IN.search(text):
+        return float(match[1]) / (1000 if match[2] == "ms" else 1)
+    return None

@@ -1,0 +1,74 @@
+"""OpenAI, and servers that speak its formats."""
+
+import os
+from functools import cached_property
+from hashlib import sha256
+from typing import Any
+
+import aiohttp
+import openai
+from langchain_core.messages import AIMessage
+from langchain_core.outputs import ChatResult
+from langchain_openai import ChatOpenAI
+from openai._vendor.httpx_aiohttp import AiohttpTransport
+
+from hourglass.models import network
+from hourglass.models.chat import Chat
+from hourglass.models.keys import api_key
+from hourglass.state import Request
+
+
+class Client(ChatOpenAI):
+    def _create_chat_result(self, response: Any, generation_info: dict[str, Any] | None = None) -> ChatResult:
+        """A blocked reply may have a null message, and is billed all the same; a gateway's error may be a choice."""
+        body = response if isinstance(response, dict) else response.model_dump(warnings=False)
+        for choice in body.get("choices") or ():
+            if choice.get("error") or choice.get("finish_reason") in ("error", "abort"):
+                raise ValueError(choice.get("error") or {"message": "the server gave up on the reply"})
+            choice["message"] = (choice.get("message") or {}) | {"role": "assistant"}
+        return super()._create_chat_result(body, generation_info)
+
+
+class OpenAIChat(Chat):
+    @cached_property
+    def session(self) -> aiohttp.ClientSession:
+        return network.session()
+
+    @cached_property
+    def base_url(self) -> str | None:
+        return self.spec.base_url or os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE")
+
+    @cached_property
+    def client(self) -> Client:
+        spec = self.spec
+        responses = spec.api == "responses" if spec.api else not self.base_url and spec.tier != "files"
+
+        async def key() -> str:  # Given an async key, LangChain builds no sync client.
+            return api_key(spec) or "none"
+
+        return Client(
+            model=spec.model,
+            api_key=key,
+            base_url=self.base_url,
+            use_responses_api=responses,
+            store=False if responses else None,
+            reasoning_effort=spec.effort,
+            service_tier={"flex": "flex", "standard": "default"}.get(spec.tier or ""),
+            temperature=spec.temperature,
+            max_completion_tokens=spec.max_tokens,
+            max_retries=0,
+            timeout=openai.Timeout(None, connect=network.CONNECT_SECONDS),
+            http_async_client=openai.DefaultAioHttpClient(transport=AiohttpTransport(client=lambda: self.session)),
+            cache=False,  # A user's global LangChain cache would turn k samples into one.
+            disable_streaming=True,
+        )
+
+    def options(self, request: Request) -> dict[str, Any]:
+        """The cache key sends calls that share a prefix to the machine that has it cached."""
+        return {} if self.base_url else {"prompt_cache_key": sha256(request.parts[0].encode()).hexdigest()[:32]}
+
+    async def ask(self, request: Request, **options: Any) -> AIMessage:
+        return await super().ask(request, **self.options(request))
+
+    async def aclose(self) -> None:
+        await self.session.close()

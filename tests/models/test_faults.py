@@ -1,0 +1,52 @@
+import pickle
+
+import pytest
+
+from tests.loopback import Failure
+
+
+@pytest.mark.parametrize(
+    ("failure", "kind"),
+    [
+        (Failure("throttled"), "throttled"),
+        (Failure("quota"), "quota"),
+        (Failure(402), "quota"),
+        (Failure("server"), "transient"),
+        (Failure("disconnect"), "transient"),
+        (Failure(502, body="<html>Bad gateway</html>"), "transient"),
+        (Failure(200, body="<html>Sign in</html>"), "transient"),
+        (Failure(200, body={"error": {"code": "server_error", "message": "Upstream died."}}), "transient"),
+        (Failure("key"), "setup"),
+        (Failure("model"), "setup"),
+        (Failure("parameter"), "setup"),
+        (Failure("too_long"), "rejected"),
+    ],
+    ids=str,
+)
+async def test_a_failure_is_one_attempt_and_travels_as_data(ask, server, failure, kind):
+    fault = await ask(failure)
+    assert (fault.kind, len(server.requests)) == (kind, 1)
+    assert pickle.loads(pickle.dumps(fault)) == fault
+
+
+async def test_throttling_says_how_long_to_wait(ask):
+    assert (await ask(Failure("throttled", retry_after=7))).retry_after == 7
+
+
+@pytest.mark.parametrize("wire", ["chat"])
+@pytest.mark.parametrize(("header", "seconds"), [("Wed, 21 Oct 2015 07:28:00 GMT", 0), ("soon", None), ("-3", 0)])
+async def test_retry_after_may_be_a_date_or_nonsense(ask, header, seconds):
+    assert (await ask(Failure("throttled", retry_after=header))).retry_after == seconds
+
+
+async def test_an_echoed_key_and_escape_codes_never_reach_the_message(ask, monkeypatch):
+    monkeypatch.setenv("HOURGLASS_API_KEY", "open-sesame")
+    fault = await ask(Failure(401, body={"error": {"code": 401, "message": "\x1b[2JBad key open-sesame"}}))
+    assert "Bad key [key]" in fault.message and "\x1b" not in fault.message and "HOURGLASS_API_KEY" in fault.message
+
+
+async def test_a_call_that_never_ends_has_a_deadline(ask, monkeypatch):
+    import asyncio
+
+    monkeypatch.setattr("hourglass.models.network.CALL_SECONDS", 1)
+    assert (await ask(asyncio.sleep(60))).kind == "transient"
