@@ -59,9 +59,11 @@ class GeminiChat(Chat):
             cache=False,  # A user's global LangChain cache would turn k samples into one.
             disable_streaming=True,
         )
-        # LangChain has no way to pass a session.
+        # LangChain has no way to pass a session. Preview models are served by v1beta alone.
         once = types.HttpRetryOptions(attempts=1)
-        http = types.HttpOptions(base_url=spec.base_url, aiohttp_client=self.session, retry_options=once)
+        http = types.HttpOptions(
+            base_url=spec.base_url, api_version="v1beta", aiohttp_client=self.session, retry_options=once
+        )
         client.client = genai.Client(api_key=key, vertexai=False, http_options=http)
         return client
 
