@@ -1,0 +1,1 @@
+"""BBEH-Linguini: Linguistics Olympiad puzzles, solved with rules in words."""

@@ -1,0 +1,156 @@
+"""CSV, TSV and JSON Lines as people save them, a row at a time."""
+
+import csv
+import re
+import unicodedata
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hourglass.errors import UserError
+from hourglass.files import parse_json
+
+JSON_LINES = (".jsonl", ".ndjson", ".json")
+SEPARATORS = ",;\t|"
+NO_SEPARATOR = "\x1f"
+HEAD_LINES = 100  # the header is among these
+MAX_LINE = 2**20
+
+
+class Row(NamedTuple):
+    line: int
+    cells: dict[str, Any]
+    """By column. A column that was asked for has the name it was asked by, however the file spells it."""
+
+
+class Header(NamedTuple):
+    end: int
+    """The number of its last line."""
+    separator: str
+    titles: list[str]
+
+
+def read_rows(path: Path, needed: Sequence[str], optional: Sequence[str] = ()) -> Generator[Row]:
+    """The rows that are not empty. A CSV cell is the string that was typed; a JSON value keeps its type."""
+    read = _json_rows if path.suffix.lower() in JSON_LINES else _delimited_rows
+    with _lines(path) as lines:
+        yield from read(path, lines, tuple(needed), (*needed, *optional))
+
+
+@contextmanager
+def _lines(path: Path) -> Iterator[Iterator[str]]:
+    def checked(lines: Iterable[str]) -> Iterator[str]:
+        for number, line in enumerate(lines, 1):
+            if len(line) > MAX_LINE:
+                raise UserError(f"{path}, line {number}: longer than the limit of {MAX_LINE:,} characters.")
+            try:
+                line.encode()
+            except UnicodeEncodeError:
+                raise UserError(f'{path}, line {number}: not UTF-8 text. Save the file as "CSV UTF-8".') from None
+            yield line
+
+    try:
+        with path.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
+            yield checked(iter(lambda: file.readline(MAX_LINE + 1), ""))
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}.") from None
+
+
+def _json_rows(path: Path, lines: Iterator[str], needed: tuple[str, ...], asked: tuple[str, ...]) -> Iterator[Row]:
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        place = f"{path}, line {number}"
+        if not line.lstrip().startswith("{"):
+            raise UserError(f'{place}: expected one JSON object on each line, such as {{"{needed[0]}": ...}}.')
+        record = parse_json(line, place)
+        cells = dict(zip(_columns(path, tuple(record), asked), record.values(), strict=True))
+        if any(name not in cells for name in needed):
+            raise _missing(place, needed, list(record))
+        yield Row(number, cells)
+
+
+def _delimited_rows(path: Path, lines: Iterator[str], needed: tuple[str, ...], asked: tuple[str, ...]) -> Iterator[Row]:
+    head = list(islice(lines, HEAD_LINES))
+    header = _find_header(path, head, needed)
+    top = head[header.end - 1 :]
+    padded = _is_padded("".join(top), header.separator)
+    above = _records(top, header.separator)
+    used = (n for _, cells in above for n, cell in enumerate(cells[: len(header.titles)], 1) if cell.strip())
+    width = max(used, default=len(header.titles))
+    columns = _columns(path, tuple(header.titles[:width]), asked)
+    body = chain(head[header.end :], lines)
+    reader = csv.reader(body, delimiter=header.separator, skipinitialspace=padded, strict=True)
+    line = header.end + 1
+    try:
+        for cells in reader:
+            if len(cells) > width and "".join(cells[width:]).strip():
+                raise UserError(
+                    f"{path}, line {line}: {len(cells)} cells under a header of {width}. "
+                    f"Put double quotes around a cell that holds {header.separator!r}."
+                )
+            if "".join(cells).strip() and cells != header.titles:
+                yield Row(line, dict(zip(columns, cells + [""] * (width - len(cells)), strict=False)))
+            line = header.end + reader.line_num + 1
+    except csv.Error as error:
+        raise UserError(
+            f"{path}, line {line}: {error}. A cell that opens with a double quote must close with one, "
+            "and each quote inside it is doubled."
+        ) from None
+
+
+def _is_padded(text: str, separator: str) -> bool:
+    """Typed as `a, b` throughout. Anywhere else, a leading space is part of its cell."""
+    mark = re.escape(separator)
+    unquoted = re.sub(r'"[^"]*"', "x", text)
+    return separator in unquoted and not re.search(rf"{mark}[^\s{mark}]", unquoted)
+
+
+def _records(lines: list[str], separator: str) -> list[tuple[int, list[str]]]:
+    """As far as they can be read, each with the number of its last line."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    records: list[tuple[int, list[str]]] = []
+    with suppress(csv.Error):
+        records.extend((reader.line_num, cells) for cells in reader if "".join(cells).strip())
+    return records
+
+
+def _find_header(path: Path, head: list[str], needed: tuple[str, ...]) -> Header:
+    """The first line that names the needed columns. That settles the separator, and passes over any title."""
+    wanted = set(map(_key, needed))
+    headers = [Header(end, mark, cells) for mark in SEPARATORS for end, cells in _records(head, mark)]
+    if not headers:
+        raise UserError(f"{path}: the file is empty.")
+    if fitting := [header for header in headers if wanted <= set(map(_key, header.titles))]:
+        header = min(fitting, key=lambda header: (header.end, -len(header.titles)))
+        return header if len(header.titles) > 1 else header._replace(separator=NO_SEPARATOR)
+    nearest = max(headers, key=lambda h: (len(wanted & set(map(_key, h.titles))), len(h.titles) > 1, -h.end))
+    raise _missing(f"{path}, line {nearest.end}", needed, nearest.titles)
+
+
+def _missing(place: str, needed: Sequence[str], titles: Sequence[str]) -> UserError:
+    absent = " or ".join(repr(name) for name in needed if _key(name) not in map(_key, titles))
+    found = ", ".join(repr(title[:40]) for title in titles[:20]) or "none"
+    return UserError(
+        f"{place}: no column {absent}; found {found}. Rename them, or name them with --input and --output."
+    )
+
+
+@lru_cache(maxsize=64)
+def _columns(path: Path, titles: tuple[str, ...], asked: tuple[str, ...]) -> tuple[str, ...]:
+    """A name of its own for each column, so that no cell is lost."""
+    names = {_key(name): name for name in asked}
+    columns: dict[str, None] = {}
+    for number, title in enumerate(titles, 1):
+        name = names.get(_key(title), title.strip())
+        if name in columns and name in asked:
+            raise UserError(f"{path}: two columns are called {name!r}. Rename one.")
+        columns[name if name and name not in columns else f"{name} (column {number})".lstrip()] = None
+    return tuple(columns)
+
+
+def _key(title: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(title.replace("_", " ").split()).casefold())

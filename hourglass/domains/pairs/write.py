@@ -1,0 +1,56 @@
+"""Rows out: CSV or TSV in which no cell becomes a formula, or JSON Lines with every value exact."""
+
+import csv
+import json
+import re
+from collections.abc import Iterable
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, TextIO
+
+from hourglass.domains.pairs.table import HEAD_LINES, JSON_LINES
+from hourglass.errors import UserError
+
+FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+HARMLESS = re.compile(r"\s*[+-]?(?:[$€£]?[\d.,]+(?:[eE][+-]?\d+)?%?)?\s*")  # a plain number, or a lone sign
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def as_cell(value: Any) -> str:
+    """A leading apostrophe tells a spreadsheet that the cell is text."""
+    text = "" if value is None else as_text(value)
+    return "'" + text if FORMULA.match(text) and not HARMLESS.fullmatch(text) else text
+
+
+def write_rows(path: Path, rows: Iterable[dict[str, Any]]) -> None:
+    """The format follows the suffix. `path` is replaced only once every row is written."""
+    partial = path.parent / f".{path.name}.partial"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+                if path.suffix.lower() in JSON_LINES:
+                    file.writelines(as_text(row) + "\n" for row in rows)
+                else:
+                    _write_delimited(path, file, rows)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}.") from None
+
+
+def _write_delimited(path: Path, file: TextIO, rows: Iterable[dict[str, Any]]) -> None:
+    rest = iter(rows)
+    head = rows if isinstance(rows, list) else list(islice(rest, HEAD_LINES))
+    columns = dict.fromkeys(chain.from_iterable(head))
+    writer = csv.writer(file, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
+    writer.writerow(map(as_cell, columns))
+    for row in head if head is rows else chain(head, rest):
+        if not row.keys() <= columns.keys():
+            late = next(name for name in row if name not in columns)
+            raise UserError(f"{path}: the key {late!r} appears after the header is written. Write a .jsonl file.")
+        writer.writerow([as_cell(row.get(column)) for column in columns])
