@@ -2,22 +2,25 @@
 
 import atexit
 import os
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, NamedTuple, TypeVar
 
-from hourglass.errors import Stopped
+from hourglass.errors import Stopped, UserError
 
 T = TypeVar("T")
 
 GUEST = Path(__file__).with_name("guest")
 TRIES = 3
+ANSWER_SECONDS = 10
 ENVIRONMENT = {
     "PYTHONHASHSEED": "0",
     "PYTHONUTF8": "1",
@@ -36,6 +39,11 @@ class Exit(NamedTuple):
     returncode: int
     cpu_seconds: float
 
+    def ran_past(self, seconds: float) -> bool:
+        if self.returncode in (-signal.SIGKILL, -signal.SIGTERM) and self.cpu_seconds < seconds:
+            raise Lost("a process was killed from outside, perhaps because the machine ran out of memory")
+        return self.returncode in (-signal.SIGPROF, -signal.SIGXCPU, -signal.SIGKILL)
+
 
 class ForkServer:
     """Starts with its first job, and again if it has died. It ends when its socket closes, so never outlives us."""
@@ -44,8 +52,6 @@ class ForkServer:
         self._arguments = arguments
         self._lock = threading.Lock()
         self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
-        atexit.register(self.close)
-        os.register_at_fork(after_in_child=self._disown)
 
     @contextmanager
     def fork(self, job: bytes, output: int) -> Iterator[socket.socket]:
@@ -98,12 +104,32 @@ class ForkServer:
             complaints.seek(0)
             raise Lost(complaints.read().decode(errors="replace").strip().rpartition("\n")[2] or "it did not start")
 
-    def _disown(self) -> None:
+    def disown(self) -> None:
         """A forked copy of the host must not keep the server alive. It starts its own."""
         self._lock = threading.Lock()
         if self._running:
             self._running[1].close()
             self._running = None
+
+
+_servers: dict[tuple[str, ...], ForkServer] = {}
+
+
+def fork_server(*arguments: str) -> ForkServer:
+    """This process's one server of a kind. The arguments are those of `guest/__main__.py`."""
+    new = ForkServer(*arguments)
+    if (server := _servers.setdefault(arguments, new)) is new:
+        atexit.register(server.close)
+        os.register_at_fork(after_in_child=server.disown)
+    return server
+
+
+def folder_of(package: str) -> str:
+    """What a server, which starts with the standard library alone, must add to its path to import `package`."""
+    spec = find_spec(package)
+    if not spec or not spec.origin:
+        raise UserError(f"The sandbox needs the package {package}. Install it with pip.")
+    return str(Path(spec.origin).absolute().parents[1])
 
 
 def read_exit(line: socket.socket, timeout: float) -> Exit | None:
@@ -117,6 +143,14 @@ def read_exit(line: socket.socket, timeout: float) -> Exit | None:
         raise Lost(report.partition("\n")[0] or "its server died")
     returncode, seconds = report.split()
     return Exit(int(returncode), float(seconds))
+
+
+def give_up(line: socket.socket) -> None:
+    """Have a fork killed for its silence. If the server is silent too, the fork was not to blame."""
+    with suppress(OSError):  # it has ended at the last moment
+        line.shutdown(socket.SHUT_WR)
+    if not read_exit(line, ANSWER_SECONDS):
+        raise Lost("its server does not answer")
 
 
 def persist(job: Callable[[], T]) -> T:

@@ -9,14 +9,13 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hourglass.sandboxes.forks import Exit, ForkServer, Lost, persist, read_exit, scratch_file
+from hourglass.sandboxes.forks import ForkServer, folder_of, fork_server, give_up, persist, read_exit
 from hourglass.sandboxes.guest import kernel, seccomp
-from hourglass.sandboxes.values import Attempt, Limits
-from hourglass.sandboxes.wire import Ending, read_attempts, write_job
+from hourglass.sandboxes.programs import read_attempts, run_job, write_job
+from hourglass.sandboxes.values import DEFAULT_LIMITS, Attempt, Limits
 
 
 @cache
@@ -33,7 +32,9 @@ def obstacle() -> str | None:
             f"Landlock is not available ({error.strerror}). It needs Linux 5.13 or later with `landlock` in the `lsm=` "
             "boot option and, in a container, a seccomp profile that allows it (Docker 23 or later)."
         )
-    return None
+    return (
+        None if kernel.has_seccomp() else "This kernel, or the emulator that stands in for it, has no seccomp filters."
+    )
 
 
 def can_confine() -> bool:
@@ -43,42 +44,17 @@ def can_confine() -> bool:
 class LinuxSandbox:
     name = "linux"
     has_numpy = True
+    detail = "Landlock and seccomp, in forks of a warm Python."
 
     def __init__(self) -> None:
-        numpy = find_spec("numpy")
-        assert numpy and numpy.origin
-        self._with_numpy = ForkServer("programs", str(Path(numpy.origin).parents[1]))
-        self._plain = ForkServer("programs")  # smaller, and so cheaper to fork
+        self._numpy = folder_of("numpy")
 
     def run(self, source: str, entry: Sequence[str], inputs: Sequence[Any], limits: Limits) -> list[Attempt]:
-        server = self._with_numpy if "numpy" in source else self._plain
+        # A server without numpy is smaller, and so cheaper to fork.
+        server = fork_server("programs", self._numpy) if "numpy" in source else fork_server("programs")
         job = write_job(source, entry, inputs, limits)
-        output, ending = persist(lambda: _run_program(server, job, limits))
+        output, ending = persist(lambda: run_job(server, job, limits))
         return read_attempts(output, len(inputs), ending, limits)
-
-
-def _run_program(server: ForkServer, job: bytes, limits: Limits) -> tuple[bytes, Ending]:
-    with scratch_file() as results:
-        with server.fork(job, results.fileno()) as line:
-            written = 0
-            while not (end := read_exit(line, limits.patience)):
-                before, written = written, os.fstat(results.fileno()).st_size
-                if written == before:
-                    break
-        output = os.pread(results.fileno(), os.fstat(results.fileno()).st_size, 0)
-    if len(output) >= limits.output_bytes:
-        return output, Ending.OUTPUT
-    if not end:
-        return output, Ending.WAIT
-    if _ran_out_of_time(end, limits):
-        return output, Ending.TIME
-    return output, Ending.CRASH if end.returncode < 0 else Ending.EXIT
-
-
-def _ran_out_of_time(end: Exit, limits: Limits) -> bool:
-    if end.returncode in (-signal.SIGKILL, -signal.SIGTERM) and end.cpu_seconds < limits.seconds:
-        raise Lost("a process was killed from outside, perhaps because the machine ran out of memory")
-    return end.returncode in (-signal.SIGPROF, -signal.SIGXCPU, -signal.SIGKILL)
 
 
 class Completed(NamedTuple):
@@ -93,7 +69,7 @@ def run_confined(
     cwd: str | Path,
     read: Sequence[str | Path] = (),
     write: Sequence[str | Path] = (),
-    limits: Limits = Limits(),  # noqa: B008
+    limits: Limits = DEFAULT_LIMITS,
     env: Mapping[str, str] | None = None,
 ) -> Completed:
     """Run a command, given by its path, with no network and no environment but `env`.
@@ -105,12 +81,8 @@ def run_confined(
     readable, writable = ([str(Path(path).absolute()) for path in paths] for paths in (read, write))
     place = str(Path(cwd).absolute())
     job = ([*map(str, argv)], place, readable, writable, dict(env or {}), limits.seconds, limits.memory_mb)
-    return persist(lambda: _run_command(_command_server(can_confine()), marshal.dumps(job), limits))
-
-
-@cache
-def _command_server(confined: bool) -> ForkServer:
-    return ForkServer("commands", "confined" if confined else "")
+    server = fork_server("commands", "confined" if can_confine() else "limited")
+    return persist(lambda: _run_command(server, marshal.dumps(job), limits))
 
 
 def _run_command(server: ForkServer, job: bytes, limits: Limits) -> Completed:
@@ -120,10 +92,11 @@ def _run_command(server: ForkServer, job: bytes, limits: Limits) -> Completed:
         far_end.close()
         output = _drain(reader, deadline, limits.output_bytes).decode(errors="replace")
         end = read_exit(line, max(deadline - time.monotonic(), 0.001))
-    if not end:
-        return Completed(-signal.SIGKILL, output, True)
+        if not end:
+            give_up(line)
+            return Completed(-signal.SIGKILL, output, True)
     # When it is a child of the command that runs out of time, the command only fails.
-    late = _ran_out_of_time(end, limits) or (end.returncode != 0 and end.cpu_seconds >= 0.95 * limits.seconds)
+    late = end.ran_past(limits.seconds) or (end.returncode != 0 and end.cpu_seconds >= 0.95 * limits.seconds)
     return Completed(end.returncode, output, late)
 
 

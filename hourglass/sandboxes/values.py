@@ -22,6 +22,9 @@ class Limits:
         return 10 * self.seconds + 10 if self.wall_seconds is None else self.wall_seconds
 
 
+DEFAULT_LIMITS = Limits()
+
+
 class Attempt(NamedTuple):
     """What a program made of one input: a JSON value, or an error written for the model to read."""
 
@@ -32,5 +35,7 @@ class Attempt(NamedTuple):
 class Sandbox(Protocol):
     name: str
     has_numpy: bool
+    detail: str
+    """What confines a program here and, if it is not Linux, why not."""
 
     def run(self, source: str, entry: Sequence[str], inputs: Sequence[Any], limits: Limits) -> list[Attempt]: ...

@@ -16,7 +16,8 @@ FILE_BYTES = 256 * 2**20
 SYSTEM = ["/lib", "/lib64", "/usr/lib", "/usr/lib64", "/etc/ld.so.cache", "/bin/sh"]
 
 
-def prepare(confined: bool) -> Callable[[], None]:
+def prepare(mode: str) -> Callable[[], None]:
+    confined = mode == "confined"
     if confined:
         kernel.give_up_privileges()
     calls = seccomp.allow_list(command=True) if confined else b""

@@ -1,10 +1,12 @@
 """Landlock, which decides what files a process may open, and the other calls into Linux that confine one."""
 
 import ctypes
+import errno
 import os
 import stat
 import struct
 from collections.abc import Iterable
+from functools import cache
 
 EXECUTE, WRITE_FILE, READ_FILE, READ_DIR, REMOVE_DIR, REMOVE_FILE = (1 << bit for bit in range(6))
 MAKE_DIR, MAKE_FILE, REFER, TRUNCATE, IOCTL = (1 << bit for bit in (7, 8, 13, 14, 15))
@@ -15,13 +17,16 @@ _FOR_FILES = EXECUTE | WRITE_FILE | READ_FILE | TRUNCATE
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446  # the same on every architecture
 _SET_PDEATHSIG, _SET_DUMPABLE, _SET_SECCOMP, _SET_NO_NEW_PRIVS = 1, 4, 22, 38
 
-_libc = ctypes.CDLL(None, use_errno=True)
+
+@cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None, use_errno=True)
 
 
 def _call(function: str, *arguments: int | bytes) -> int:
     """Both `syscall` and `prctl` are variadic: each argument must fill a whole word, and unused ones must be zero."""
     words = [ctypes.c_long(value) if isinstance(value, int) else value for value in (*arguments, 0, 0, 0)]
-    result: int = getattr(_libc, function)(*words)
+    result: int = getattr(_libc(), function)(*words)
     if result < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return result
@@ -29,6 +34,15 @@ def _call(function: str, *arguments: int | bytes) -> int:
 
 def landlock_version() -> int:
     return _call("syscall", _CREATE_RULESET, 0, 0, 1)
+
+
+def has_seccomp() -> bool:
+    """Only a kernel that has filters gets as far as to find this one missing."""
+    try:
+        _call("prctl", _SET_SECCOMP, 2, 0)
+    except OSError as error:
+        return error.errno == errno.EFAULT
+    return False
 
 
 def ruleset(grants: Iterable[tuple[str, int]]) -> int:

@@ -2,25 +2,22 @@
 
 import ctypes
 import json
-import math
 import os
 import resource
-import signal
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 
 from . import kernel, runner, seccomp
-from .server import LINE, OUTPUT, SPARE, limit, read_job
+from .server import LINE, OUTPUT, SPARE, limit, limit_program, read_job
 
 COMMON_MODULES = ["collections", "copy", "dataclasses", "functools", "heapq", "itertools", "math", "typing"]
 NUMPY_MODULES = ["numpy", "numpy.linalg", "numpy.random"]
-RECURSION_LIMIT = 100_000
 STACK_BYTES = 120 * 2**20  # Linux leaves 128 MiB free below the stack, whatever the limit was at exec
 MAX_TASKS = 8192  # threads and processes of this user; past it, a program can start no thread
 
 
-def prepare(numpy_parent: str | None) -> Callable[[], None]:
+def prepare(numpy_parent: str | None = None) -> Callable[[], None]:
     """`numpy_parent` is the folder that holds numpy, if programs are to have it."""
     for name in COMMON_MODULES:
         __import__(name)
@@ -36,7 +33,7 @@ def prepare(numpy_parent: str | None) -> Callable[[], None]:
     grants += [(path, kernel.READ) for path in (*_shared_libraries(), "/etc/ld.so.cache", "/usr/share/zoneinfo")]
     os.dup2(kernel.ruleset([*grants, (os.devnull, kernel.READ_FILE | kernel.WRITE_FILE)]), SPARE)
     os.environ.clear()
-    runner.prepare(RECURSION_LIMIT, hidden)
+    runner.prepare(hidden)
     limit(resource.RLIMIT_STACK, STACK_BYTES)
     kernel.give_up_privileges()
     kernel.never_dump_core()
@@ -47,18 +44,14 @@ def prepare(numpy_parent: str | None) -> Callable[[], None]:
 
 def _run(calls: bytes, own_bytes: int) -> None:
     job = json.loads(read_job())
-    seconds = job["seconds"]
-    total = math.ceil(seconds * (len(job["inputs"]) + 1)) + 1  # for a program that stops its own clock
-    limit(resource.RLIMIT_CPU, total, total + 1)
+    restart_clock = limit_program(job)
     limit(resource.RLIMIT_AS, own_bytes + (job["memory_mb"] << 20))
-    limit(resource.RLIMIT_FSIZE, job["output_bytes"])
     limit(resource.RLIMIT_NPROC, MAX_TASKS)
     kernel.restrict_files(SPARE)
     kernel.restrict_calls(calls)
     os.close(SPARE)
     os.close(LINE)
-    # SIGPROF has no handler, so it ends even a program that catches everything or is deep in C.
-    runner.run(job, partial(os.write, OUTPUT), partial(signal.setitimer, signal.ITIMER_PROF, seconds))
+    runner.run(job, partial(os.write, OUTPUT), restart_clock)
 
 
 def _standard_library() -> Iterator[tuple[str, int]]:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 FILE = "program.py"
+RECURSION_LIMIT = 100_000
 FRAMES_SHOWN = 6
 MESSAGE_CHARACTERS = 600
 
@@ -21,9 +22,9 @@ _LINE_END = re.compile(r"\r\n|\r|\n")
 _hidden_folders: list[str] = []
 
 
-def prepare(recursion_limit: int, hidden_folders: list[str]) -> None:
+def prepare(hidden_folders: list[str]) -> None:
     """Set up, once and ahead of time, what every program finds."""
-    sys.setrecursionlimit(recursion_limit)
+    sys.setrecursionlimit(RECURSION_LIMIT)
     sys.argv[:] = [FILE]
     vars(builtins).update(exit=sys.exit, quit=sys.exit)
     _hidden_folders[:] = sorted(hidden_folders, key=len, reverse=True)
@@ -55,7 +56,7 @@ def _load(source: str, entry: list[str]) -> "Callable[[Any], Any] | bytes":
     try:
         exec(compile(source, FILE, "exec", dont_inherit=True), vars(module))
     except BaseException as error:
-        return _failure(_describe(error, source))
+        return _explain(error, source)
     for name in entry:
         if callable(function := vars(module).get(name)):
             return function  # type: ignore[no-any-return]
@@ -66,7 +67,7 @@ def _call(function: "Callable[[Any], Any]", argument: object, source: str) -> by
     try:
         value = function(argument)
     except BaseException as error:
-        return _failure(_describe(error, source))
+        return _explain(error, source)
     try:
         return f"{_encode([value])}\n".encode()
     except BaseException as error:
@@ -84,6 +85,13 @@ _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=_plai
 
 def _failure(text: str) -> bytes:
     return f"{_encode(text.encode(errors='replace').decode())}\n".encode()
+
+
+def _explain(error: BaseException, source: str) -> bytes:
+    try:
+        return _failure(_describe(error, source))
+    except MemoryError:  # the frames of the traceback still hold all of it
+        return b'"MemoryError: the program ran past the memory limit"\n'
 
 
 def _describe(error: BaseException, source: str) -> str:

@@ -6,6 +6,7 @@ When the host hangs up a line, that fork is killed. When the host is gone, all a
 """
 
 import gc
+import math
 import os
 import resource
 import select
@@ -13,8 +14,14 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 
 from . import kernel
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 JOB, OUTPUT, LINE = 3, 4, 5  # the descriptors that a fork starts with
 SPARE = 6  # one more that it inherits: a Landlock ruleset
@@ -25,6 +32,15 @@ def limit(kind: int, soft: int, hard: int | None = None) -> None:
     ceiling = resource.getrlimit(kind)[1]
     ceiling = sys.maxsize if ceiling == resource.RLIM_INFINITY else ceiling
     resource.setrlimit(kind, (min(soft, ceiling), min(hard or soft, ceiling)))
+
+
+def limit_program(job: "dict[str, Any]") -> Callable[[], object]:
+    """Limit a program's time and output. Returns the function that gives the next input its own time."""
+    total = math.ceil(job["seconds"] * (len(job["inputs"]) + 1)) + 1  # for a program that stops its own clock
+    limit(resource.RLIMIT_CPU, total, total + 1)
+    limit(resource.RLIMIT_FSIZE, job["output_bytes"])
+    # SIGPROF has no handler, so it ends even a program that catches everything or is deep in C.
+    return partial(signal.setitimer, signal.ITIMER_PROF, job["seconds"])
 
 
 def serve(prepare: Callable[[], Callable[[], None]]) -> None:
@@ -58,14 +74,14 @@ def _loop(control: socket.socket, work: Callable[[], None], forks: dict[int, int
     signal.set_wakeup_fd(notify)
     signal.signal(signal.SIGCHLD, lambda *_: None)
     while True:
-        ready = select.select([control, ended, *forks], [], [])[0]
+        ready = select.select([control.fileno(), ended, *forks], [], [])[0]
         for line in forks.keys() & ready:
             _kill(forks.pop(line))
-            os.close(line)
+            _report(line, -signal.SIGKILL, 0)
         if ended in ready:
             os.read(ended, 4096)
             _reap(forks)
-        if control in ready:
+        if control.fileno() in ready:
             message, descriptors, _, _ = socket.recv_fds(control, 1, 3)
             if not message:
                 return
@@ -85,12 +101,13 @@ def _reap(forks: dict[int, int]) -> None:
             return
         for line in [line for line in forks if forks[line] == pid]:
             _signal(-forks.pop(line))  # whatever a command left running
-            try:
-                os.write(line, b"%d %f" % (os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime))
-            except OSError:
-                pass  # the host has just hung up
-            finally:
-                os.close(line)
+            _report(line, os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime)
+
+
+def _report(line: int, returncode: int, seconds: float) -> None:
+    with suppress(OSError):  # the host may have gone
+        os.write(line, b"%d %f" % (returncode, seconds))
+    os.close(line)
 
 
 def _kill(pid: int) -> None:
@@ -99,10 +116,8 @@ def _kill(pid: int) -> None:
 
 
 def _signal(target: int) -> None:
-    try:
+    with suppress(OSError):
         os.kill(target, signal.SIGKILL)
-    except OSError:
-        return
 
 
 def _become(work: Callable[[], None], job: int, output: int, line: int) -> int:

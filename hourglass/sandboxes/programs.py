@@ -1,12 +1,14 @@
 """The host's side of `guest/runner.py`: a job goes in, and a line comes back for each input."""
 
 import json
+import os
 from collections.abc import Sequence
 from enum import Enum
 from typing import Any
 
 from pydantic_core import from_json
 
+from hourglass.sandboxes.forks import ForkServer, give_up, read_exit, scratch_file
 from hourglass.sandboxes.values import Attempt, Limits
 
 
@@ -20,9 +22,29 @@ class Ending(Enum):
     EXIT = "The program exited without returning a result."
 
 
-def write_job(source: str, entry: Sequence[str], inputs: Sequence[Any], limits: Limits) -> bytes:
-    job = {"source": source, "entry": list(entry), "inputs": list(inputs), **vars(limits)}
+def write_job(source: str, entry: Sequence[str], inputs: Sequence[Any], limits: Limits, **extra: int) -> bytes:
+    job = {"source": source, "entry": list(entry), "inputs": list(inputs), **vars(limits), **extra}
     return json.dumps(job, separators=(",", ":")).encode()
+
+
+def run_job(server: ForkServer, job: bytes, limits: Limits) -> tuple[bytes, Ending]:
+    """The lines that the program wrote and, should some be missing, why."""
+    with scratch_file() as results:
+        with server.fork(job, results.fileno()) as line:
+            written = 0
+            while not (end := read_exit(line, limits.patience)):
+                before, written = written, os.fstat(results.fileno()).st_size
+                if written == before:
+                    give_up(line)
+                    break
+        output = os.pread(results.fileno(), os.fstat(results.fileno()).st_size, 0)
+    if len(output) >= limits.output_bytes:
+        return output, Ending.OUTPUT
+    if not end:
+        return output, Ending.WAIT
+    if end.ran_past(limits.seconds):
+        return output, Ending.TIME
+    return output, Ending.CRASH if end.returncode < 0 else Ending.EXIT
 
 
 def read_attempts(output: bytes, count: int, ending: Ending, limits: Limits) -> list[Attempt]:
