@@ -29,7 +29,8 @@ SPENT = re.compile(
 )
 UNSERVABLE = re.compile(
     r"context[ _](length|window|size)|maximum number of tokens|prompt is too long|string_above_max_length"
-    r"|tokens exceed the configured limit|Request too large|invalid_prompt|content_filter|content_policy",
+    r"|tokens exceed the configured limit|model takes at most|Request too large"
+    r"|invalid_prompt|content_filter|content_policy",
     re.IGNORECASE,
 )
 RETRY_IN = re.compile(r'(?:"retryDelay": "|(?:try again|retry) in )(\d+(?:\.\d+)?)(ms|s)', re.IGNORECASE)
@@ -57,12 +58,17 @@ def from_exception(error: BaseException) -> Fault:
     return from_response(None, f"{type(cause).__name__}: {str(cause) or 'no answer from the server'}")
 
 
+def of_unfinished_job(job: str, state: str) -> Fault:
+    """For a request that a batch job ended without. Whoever cancels a job wants the run to stop, not to try again."""
+    return Fault(kind="quota" if state == "cancelled" else "transient", message=f"batch job {job} ended as {state}")
+
+
 def _kind(status: int | None, text: str) -> Kind:
     if status == 402 or SPENT.search(text):
         return "quota"
     if status == 413 or UNSERVABLE.search(text):
         return "rejected"
-    if status == 429:
+    if status == 429 or "token_limit_exceeded" in text:  # The latter is a full batch queue.
         return "throttled"
     if status is None or status >= 500 or status in (408, 409, 425, 499):
         return "transient"

@@ -1,11 +1,12 @@
 """Google's Gemini API."""
 
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 import aiohttp
 from google import genai
-from google.genai import types
+from google.genai import errors, types
 from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatResult
 from langchain_google_genai import ChatGoogleGenerativeAI
@@ -21,14 +22,22 @@ class Client(ChatGoogleGenerativeAI):
         self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **options: Any
     ) -> ChatResult:
         """As LangChain's, but it keeps the tier that served the call, which sets the price."""
-        request = self._prepare_request(messages, **options)
-        request["config"].automatic_function_calling = types.AutomaticFunctionCallingConfig(disable=True)
-        response = await self.async_client.models.generate_content(**request)
+        request = self.request(messages, **options)
+        try:
+            response = await self.async_client.models.generate_content(**request)
+        except errors.APIError as error:  # LangChain would call the response's async `json` and never await it.
+            error.response = SimpleNamespace(headers=getattr(error.response, "headers", {}))
+            raise
         headers = (response.sdk_http_response and response.sdk_http_response.headers) or {}
         said = getattr(response.usage_metadata, "service_tier", None)
         said = said or {name.lower(): value for name, value in headers.items()}.get("x-gemini-service-tier")
         # Gemini sheds a flex call and never moves it to a dearer tier, so silence means the tier that was asked for.
         return self.result(response, said or self.service_tier)
+
+    def request(self, messages: list[BaseMessage], **options: Any) -> dict[str, Any]:
+        request = self._prepare_request(messages, **options)
+        request["config"].automatic_function_calling = types.AutomaticFunctionCallingConfig(disable=True)
+        return request
 
     def result(self, response: types.GenerateContentResponse, tier: str | None) -> ChatResult:
         if not response.candidates and not response.prompt_feedback:

@@ -29,7 +29,8 @@ def to_tools(request: Request) -> list[dict[str, Any]]:
     return [{"type": "function", "function": tool} for tool in request.tools]
 
 
-def to_reply(message: AIMessage, request: Request, spec: ModelSpec, sent: dict[str, Any]) -> Reply:
+def to_reply(message: BaseMessage, request: Request, spec: ModelSpec, sent: dict[str, Any]) -> Reply:
+    assert isinstance(message, AIMessage)
     facts = message.response_metadata
     reason = _finish_reason(message)
     text, *unclosed = THINK_OPEN.split(THINK_CLOSE.split(message.text)[-1], maxsplit=1)

@@ -1,6 +1,7 @@
 """From a spec to a model. Each provider's libraries are imported only when it is used."""
 
 import os
+from importlib.util import find_spec
 from typing import Protocol
 
 from hourglass.errors import UserError
@@ -29,6 +30,10 @@ def connect(spec: ModelSpec) -> Model:
         from hourglass.models.gemini import GeminiChat
 
         return GeminiChat(spec)
+    if spec.provider == "local":
+        from hourglass.models.local import LocalChat
+
+        return LocalChat(spec)
     from hourglass.models.chat import Chat
 
     return Chat(spec)
@@ -38,13 +43,13 @@ def preflight(spec: ModelSpec) -> None:
     """Raises UserError for whatever is wrong that can be known with no network."""
     if not spec.provider or not spec.model:
         raise UserError(f"The model {spec.name!r} is not of the form PROVIDER:NAME, such as {EXAMPLES}.")
-    if spec.provider == "replay":
+    if spec.provider == "replay" or spec.tier == "files":
         return
     if spec.provider not in ("openai", "google"):
         _check_other(spec)
     elif spec.provider == "google" and spec.effort in ("none", "xhigh", "max"):
         raise UserError(f"Gemini has no effort {spec.effort!r}. Choose from: minimal, low, medium, high.")
-    elif spec.tier != "files":
+    else:
         _check_key(spec)
 
 
@@ -62,6 +67,10 @@ def _check_other(spec: ModelSpec) -> None:
 
     if spec.tier in ("flex", "batch"):
         raise UserError(f"The {spec.tier} tier is for openai: and google: models, not {spec.name}.")
+    if spec.provider == "local":
+        if not all(map(find_spec, ("transformers", "torch", "accelerate", "fastapi", "uvicorn"))):
+            raise UserError(f"{spec.name} needs the local runtime: pip install 'hourglass-reasoning[local]'")
+        return
     try:
         _ = Chat(spec).client
     except Exception as error:  # Each integration complains in its own way of a missing package or key.

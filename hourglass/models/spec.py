@@ -7,6 +7,8 @@ from pydantic import Field, field_validator, model_validator
 
 from hourglass.state import Value
 
+DEFAULT_LOCAL = "Qwen/Qwen3-4B-Instruct-2507"
+"""Openly licensed, good at code, small enough for a laptop, and with a context that holds the largest ARC task."""
 Tier = Literal["standard", "flex", "batch", "files"]
 Rate = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
@@ -54,6 +56,11 @@ class ModelSpec(Value):
     @property
     def model(self) -> str:
         return self.name.partition(":")[2]
+
+    @field_validator("name")
+    @classmethod
+    def _local_default(cls, name: str) -> str:
+        return f"local:{DEFAULT_LOCAL}" if name.strip() in ("local", "local:") else name.strip()
 
     @field_validator("base_url")
     @classmethod

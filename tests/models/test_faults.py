@@ -1,7 +1,11 @@
+import asyncio
 import pickle
+import socket
 
 import pytest
 
+from hourglass.models import ModelSpec, connect
+from hourglass.state import Request
 from tests.loopback import Failure
 
 
@@ -46,7 +50,21 @@ async def test_an_echoed_key_and_escape_codes_never_reach_the_message(ask, monke
 
 
 async def test_a_call_that_never_ends_has_a_deadline(ask, monkeypatch):
-    import asyncio
-
     monkeypatch.setattr("hourglass.models.network.CALL_SECONDS", 1)
     assert (await ask(asyncio.sleep(60))).kind == "transient"
+
+
+async def test_hundreds_of_silent_calls_are_in_flight_at_once_on_sockets_kept_alive(server, wire):
+    everyone = asyncio.Barrier(150)
+
+    async def reply(prompt):
+        await everyone.wait()
+        return "ok"
+
+    server.reply = reply
+    model = connect(ModelSpec(**server.model(wire)))
+    replies = await asyncio.gather(*(model.complete(Request(parts=("Hello.",))) for _ in range(150)))
+    (idle,) = model.session.connector._conns.values()
+    assert idle[-1][0].transport.get_extra_info("socket").getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
+    await model.aclose()
+    assert {reply.text for reply in replies} == {"ok"}

@@ -1,0 +1,61 @@
+import pytest
+from pydantic import ValidationError
+
+from hourglass.errors import UserError
+from hourglass.models import ModelSpec, preflight
+from hourglass.models.keys import api_key
+
+
+@pytest.mark.parametrize(
+    ("fields", "advice"),
+    [
+        ({"name": "gpt-5.5"}, "PROVIDER:NAME"),
+        ({"name": "openai:"}, "PROVIDER:NAME"),
+        ({"name": "opnai:gpt-5.5"}, "Unknown provider 'opnai'"),
+        ({"name": "openai:gpt-5.5"}, "Set OPENAI_API_KEY"),
+        ({"name": "google:gemini-3.1-pro-preview"}, "Set GOOGLE_API_KEY or GEMINI_API_KEY"),
+        ({"name": "google:gemini-3.1-pro-preview", "effort": "max"}, "minimal, low, medium, high"),
+        ({"name": "cohere:command"}, "langchain-cohere"),
+        ({"name": "cohere:command", "tier": "batch"}, "openai: and google:"),
+    ],
+)
+def test_preflight_says_what_to_set(fields, advice):
+    with pytest.raises(UserError, match=advice):
+        preflight(ModelSpec(**fields))
+
+
+@pytest.mark.parametrize("url", ["localhost:8000", "http://me:hunter2@host/v1", "https://host/v1?key=hunter2"])
+def test_a_url_must_be_whole_and_hold_no_secret(url):
+    with pytest.raises(ValidationError) as error:
+        ModelSpec(name="openai:model", base_url=url)
+    assert "hunter2" not in str(error.value)
+
+
+@pytest.mark.parametrize("price", ["5", "5,-1", "a,b", "nan,1", "1,2,3,4"])
+def test_a_price_is_two_or_three_rates(price):
+    with pytest.raises(ValidationError):
+        ModelSpec(name="openai:model", price=price)
+
+
+@pytest.mark.parametrize(
+    ("url", "key"),
+    [
+        (None, "openai"),
+        ("https://eu.api.openai.com/v1", "openai"),
+        ("http://localhost:8000/v1", "openai"),
+        ("https://openrouter.ai/api/v1", "router"),
+        ("https://api.openai.com.example/v1", None),
+    ],
+)
+def test_a_providers_key_is_not_meant_for_other_hosts(monkeypatch, url, key):
+    monkeypatch.setenv("OPENAI_API_KEY", "openai")
+    monkeypatch.setenv("OPENROUTER_API_KEY", "router")
+    assert api_key(ModelSpec(name="openai:model", base_url=url)) == key
+
+
+async def test_ones_own_server_needs_no_key_and_gets_the_one_set_for_it(ask, server, wire, monkeypatch):
+    preflight(ModelSpec(**server.model(wire)))
+    assert (await ask("ok")).text == "ok"
+    monkeypatch.setenv("HOURGLASS_API_KEY", "open-sesame\n")
+    await ask("ok")
+    assert server.headers[1]["x-goog-api-key" if wire == "gemini" else "Authorization"].endswith("open-sesame")
