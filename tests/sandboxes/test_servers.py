@@ -1,0 +1,152 @@
+"""How the sandbox is chosen, and how its servers live and die."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+
+import psutil
+import pytest
+
+from hourglass.errors import Stopped, UserError
+from hourglass.sandboxes import Limits, run_python, sandbox
+
+NAP = "import time\ndef solve(x):\n    time.sleep(x)\n    return 'rested'"
+HOST = f"""
+import os, signal, sys
+from hourglass.sandboxes import run_python, sandbox
+def nap(seconds):
+    return run_python({NAP!r}, ["solve"], [seconds])[0].value
+"""
+
+
+@contextmanager
+def host(script, **environment):
+    """Another process that uses the sandbox, in a process group of its own as under a terminal."""
+    command = [sys.executable, "-c", HOST + script]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, env=os.environ | environment, start_new_session=True, **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def output_of(script, **environment):
+    with host(script, **environment) as process:
+        return process.communicate()[0].strip()
+
+
+def eventually(condition):
+    for _ in range(3000):
+        if result := condition():
+            return result
+        time.sleep(0.01)
+    raise AssertionError("it never happened")
+
+
+def server_and_fork(process):
+    """Of a host that has said that it is warm, and is now running one program."""
+    assert process.stdout.readline() == "rested\n"
+    (server,) = psutil.Process(process.pid).children()
+    return server, eventually(server.children)[0]
+
+
+def gone(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+@pytest.mark.parametrize("victim", [0, 1], ids=["server", "fork"])
+def test_a_kill_from_outside_is_not_the_programs_fault(each_sandbox, victim):
+    with host("print(nap(0), flush=True); print(nap(1))") as process:
+        server_and_fork(process)[victim].kill()
+        assert process.communicate()[0] == "rested\n"
+
+
+def test_nothing_outlives_a_host_that_is_killed(each_sandbox):
+    with host("print(nap(0), flush=True); nap(600)") as process:
+        helpers = server_and_fork(process)
+        process.kill()
+        assert eventually(lambda: all(map(gone, helpers)))
+
+
+def test_ctrl_c_reaches_only_the_host(each_sandbox):
+    with host("signal.signal(signal.SIGINT, lambda *_: None); print(nap(0), flush=True); print(nap(1)); input()") as p:
+        server, _ = server_and_fork(p)
+        os.killpg(p.pid, signal.SIGINT)
+        assert p.stdout.readline() == "rested\n"
+        assert not gone(server)
+
+
+def test_a_forked_host_gets_a_server_of_its_own(each_sandbox):
+    script = "nap(0)\nif os.fork(): os.wait()\nprint(nap(0), flush=True)"
+    assert output_of(script).split() == ["rested", "rested"]
+
+
+def test_limits_hold_under_a_host_that_ignores_signals(each_sandbox):
+    script = """
+signal.signal(signal.SIGPROF, signal.SIG_IGN)
+signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+from hourglass.sandboxes import Limits
+print(run_python("while True: pass", ["solve"], [0], Limits(seconds=0.1))[0].error)
+"""
+    assert output_of(script) == "The program ran past the time limit of 0.1 s."
+
+
+def test_a_server_outlives_the_thread_that_started_it(each_sandbox):
+    script = """
+import psutil, threading
+thread = threading.Thread(target=nap, args=[0]); thread.start(); thread.join()
+before = psutil.Process().children()
+print(nap(0.1), psutil.Process().children() == before)
+"""
+    assert output_of(script) == "rested True"
+
+
+def test_a_sandbox_that_cannot_start_stops_the_run(each_sandbox):
+    script = "sys.executable = 'false'\ntry: nap(0)\nexcept Exception as error: print(type(error).__name__, error)"
+    assert output_of(script).startswith(f"{Stopped.__name__} The sandbox failed")
+
+
+def test_without_landlock_wasi_is_chosen_and_says_why():
+    script = "from hourglass.sandboxes import linux; linux.obstacle = lambda: 'No Landlock.'\n"
+    assert output_of(script + "print(sandbox().name, nap(0), sandbox().detail[-12:])", HOURGLASS_SANDBOX="") == (
+        "wasi rested No Landlock."
+    )
+    assert "UserError: HOURGLASS_SANDBOX is linux. No Landlock." in output_of(
+        script + "nap(0)", HOURGLASS_SANDBOX="linux"
+    )
+
+
+def test_there_is_no_unconfined_mode(monkeypatch):
+    monkeypatch.setenv("HOURGLASS_SANDBOX", "none")
+    with pytest.raises(UserError, match="linux, wasi"):
+        sandbox()
+
+
+def test_a_cache_that_cannot_be_made_is_named(monkeypatch, tmp_path):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("HOURGLASS_SANDBOX", "wasi")
+    monkeypatch.setenv("HOURGLASS_CACHE", str(tmp_path / "file"))
+    with pytest.raises(UserError, match="HOURGLASS_CACHE"):
+        run_python(NAP, ["solve"], [0])
+
+
+def test_hosts_that_start_together_mend_a_damaged_wasi_build_once(tmp_path):
+    settings = {"HOURGLASS_SANDBOX": "wasi", "HOURGLASS_CACHE": str(tmp_path)}
+    output_of("open(sandbox()._interpreter(), 'w').write('damaged')", **settings)
+    script = "print(nap(0), os.stat(sandbox()._interpreter()).st_ino)"
+    with ThreadPoolExecutor() as pool:
+        first, second = pool.map(lambda _: output_of(script, **settings), range(2))
+    assert first == second and first.startswith("rested")
+    assert sorted(path.suffix for path in (tmp_path / "wasi").iterdir()) == [".cwasm", ".lock"]
+
+
+def test_limits_are_positive():
+    with pytest.raises(ValueError, match="positive"):
+        Limits(seconds=0)
