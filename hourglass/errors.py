@@ -1,5 +1,6 @@
-"""The two ways in which Hourglass gives up. Any other exception is a bug."""
+"""The ways in which Hourglass gives up. Any other exception is a bug."""
 
+import traceback
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -12,6 +13,10 @@ class UserError(Exception):
 
 class Stopped(Exception):
     """The run cannot go on for now, and `resume` will finish it (exit status 3)."""
+
+
+class Lost(Exception):
+    """Infrastructure cost us one sample. It is never scored, and `resume` tries it again."""
 
 
 def unknown(kind: str, name: str, known: "list[str]") -> UserError:
@@ -30,3 +35,12 @@ def explain(error: "ValidationError") -> str:
     place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"]).lstrip(".")
     cause = first["msg"].removeprefix("Value error, ")
     return f"{place}: {cause}" if place else cause
+
+
+def blame(error: BaseException, what: str, file: str | None) -> UserError:
+    """An exception in a user's own code, as a message that names the last line of `file` that ran."""
+    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
+    cause = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+    if isinstance(error, SyntaxError) and error.filename == file:
+        lines, cause = [error.lineno], f"SyntaxError: {error.msg}"
+    return UserError(f"{file}{f', line {lines[-1]}' if lines else ''}: in {what}: {cause}")

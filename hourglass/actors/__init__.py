@@ -1,0 +1,1 @@
+"""Where samples run: in this process, or on Ray actors."""

@@ -1,0 +1,41 @@
+"""The `hourglass` command. Each subcommand imports what it needs when it runs, so that `--help` is quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from hourglass import __version__
+from hourglass.cli import graphs, machine, running
+from hourglass.cli.output import complain
+from hourglass.errors import Stopped, UserError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+for command in (
+    running.run,
+    running.resume,
+    running.check,
+    graphs.graphs,
+    machine.setup,
+):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def hourglass(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+    """Build LLM reasoning graphs, run them on induction benchmarks or your own examples, and compare them.
+
+    Exit status: 0 complete, 2 bad input or set-up, 3 stopped and resumable, 130 interrupted.
+    """
+    if version:
+        typer.echo(f"hourglass {__version__}")
+        raise typer.Exit
+
+
+def main() -> None:
+    try:
+        app(prog_name="hourglass")
+    except (UserError, Stopped) as error:
+        complain(error, as_json="--json" in sys.argv)
+        sys.exit(2 if isinstance(error, UserError) else 3)

@@ -1,0 +1,1 @@
+"""Runs: settings, the journal, and the driver that fills it."""

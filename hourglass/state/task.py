@@ -30,3 +30,5 @@ class Problem(Value):
     """One for each query, or what else the domain scores against. None leaves the task unscored."""
     cluster: str | None = None
     """Tasks that share a cluster are not independent, and error bars treat them as one."""
+    band: str | None = None
+    """A class of difficulty or kind. Tables break results down by it."""

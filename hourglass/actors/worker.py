@@ -1,0 +1,115 @@
+"""A worker draws samples. It holds graphs, prompts and model clients, and never an answer."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+from tenacity import AsyncRetrying, retry_if_result, stop_after_attempt, wait_random_exponential
+
+from hourglass.domains.base import Domain
+from hourglass.domains.sample import Job, Sample
+from hourglass.errors import Lost, UserError
+from hourglass.graph import Graph
+from hourglass.graph.compiler import Compiled
+from hourglass.graph.prompts import Prompts
+from hourglass.models import Fault, Model, ModelSpec, connect, preflight
+from hourglass.state import CallKey, Outcome, Reply, Request
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Method:
+    """A graph with a model for each of its roles: one row of a table."""
+
+    graph: Graph
+    models: Mapping[str, ModelSpec]
+
+
+@dataclass(frozen=True)
+class Kit:
+    """All that a worker is sent, once. It pickles, which compiled graphs and chat clients do not."""
+
+    domain: Domain
+    prompts: Mapping[str, str]
+    methods: Mapping[str, Method]
+
+
+class Driver(Protocol):
+    """What a worker asks of the one process that holds the journal, the budget and the answers."""
+
+    async def admit(self, key: CallKey, model: ModelSpec, request: Request) -> Reply | None:
+        """A reply, if the driver has one. Otherwise None, once the worker may make one attempt."""
+
+    async def settle(self, key: CallKey, outcome: Reply | Fault) -> None:
+        """Report that attempt. When this returns, a reply is in the journal."""
+
+    async def consult(self, task: str, question: Any) -> Any: ...
+    async def compute(self, function: Callable[..., T], *args: Any) -> T: ...
+
+
+class Worker:
+    def __init__(self, kit: Kit, driver: Driver) -> None:
+        self.kit, self.driver = kit, driver
+        self.consult, self.compute = driver.consult, driver.compute
+        self._prompts = Prompts(kit.prompts, kit.domain)
+        self._graphs = {name: Compiled(method.graph) for name, method in kit.methods.items()}
+        self._clients: dict[ModelSpec, Model] = {}
+        self._calls: dict[tuple[str, str, int], set[asyncio.Task[Reply]]] = {}
+
+    def preflight(self) -> None:
+        """Raise UserError for whatever would fail here only after money was spent."""
+        for method in self.kit.methods.values():
+            for model in method.models.values():
+                preflight(model)
+        self.kit.domain.preflight()
+
+    async def draw(self, job: Job) -> Outcome:
+        """Raises Lost, Stopped or UserError."""
+        calls = self._calls[job.method, job.task.id, job.index] = set()
+        try:
+            return await Sample(job, self.kit.domain, self._prompts, self).walk(self._graphs[job.method])
+        finally:
+            del self._calls[job.method, job.task.id, job.index]
+            if (this := asyncio.current_task()) and this.cancelling():
+                for call in calls:
+                    call.cancel()
+            await asyncio.gather(*calls, return_exceptions=True)
+
+    async def call(self, key: CallKey, role: str, request: Request) -> Reply:
+        if (model := self.kit.methods[key.method].models.get(role)) is None:
+            raise UserError(
+                f"Stage {key.stage!r} needs a model for the role {role!r}. Add --role {role}=PROVIDER:NAME."
+            )
+        # When a branch fails, LangGraph cancels those beside it. Their calls are paid for, so let them be stored.
+        call, calls = asyncio.create_task(self._call(key, model, request)), self._calls[key[:3]]
+        calls.add(call)
+        call.add_done_callback(calls.discard)
+        return await asyncio.shield(call)
+
+    async def _call(self, key: CallKey, model: ModelSpec, request: Request) -> Reply:
+        """The one retry layer."""
+        retrying = AsyncRetrying(
+            retry=retry_if_result(lambda got: isinstance(got, Fault) and got.kind in ("throttled", "transient")),
+            wait=wait_random_exponential(max=60),
+            stop=stop_after_attempt(8),
+            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+        )
+        outcome: Reply | Fault = await retrying(self._attempt, key, model, request)
+        if isinstance(outcome, Fault):
+            raise Lost(outcome.message)
+        return outcome
+
+    async def _attempt(self, key: CallKey, model: ModelSpec, request: Request) -> Reply | Fault:
+        if reply := await self.driver.admit(key, model, request):
+            return reply
+        if model not in self._clients:
+            self._clients[model] = connect(model)
+        outcome = await self._clients[model].complete(request)
+        await self.driver.settle(key, outcome)
+        return outcome
+
+    async def aclose(self) -> None:
+        for client in self._clients.values():
+            await client.aclose()

@@ -1,0 +1,93 @@
+"""Options that several commands share. Each is declared once, in a group that a command takes whole."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from typer import Argument, Option
+
+from hourglass.errors import UserError
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+DomainName = Annotated[str, Argument(help="arc, verilog, refmodel, linguini, pairs, dfa, or FILE.py:OBJECT.")]
+RunFolder = Annotated[Path, Argument(metavar="RUN", help="A run's folder.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+class Data:
+    data: Annotated[str | None, Option(metavar="PATH", help="Your own tasks. For arc, also 'training'.")]
+
+
+class DomainOptions:
+    """These become fields of the domain, which refuses any that it does not have."""
+
+    set: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="An option of your own domain.")]
+
+
+class Design:
+    """What is run. It is fixed once a run has begun."""
+
+    tasks: Annotated[str | None, Option(metavar="A,B", help="Only these tasks.")]
+    limit: Annotated[int | None, Option(metavar="N", help="Only the first N tasks.")]
+    model: Annotated[list[str] | None, Option(metavar="PROVIDER:NAME", help="Such as openai:gpt-5.5. Repeatable.")]
+    effort: Annotated[str | None, Option(help="Reasoning effort, such as low, medium or high.")]
+    rounds: Annotated[int | None, Option(metavar="M", help="Most rounds of refinement.  [default: 5]")]
+    seed: Annotated[int | None, Option(help="Seeds a domain's own draws.  [default: 0]")]
+    out: Annotated[Path | None, Option(metavar="RUN", help="The new run's folder.  [default: under runs/]")]
+
+
+class Methods:
+    graph: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Or FILE.py:OBJECT. Repeatable.  [default: hourglass]")
+    ]
+    role: Annotated[
+        list[str] | None, Option(metavar="ROLE=PROVIDER:NAME", help="A model for another role, such as weak.")
+    ]
+
+
+class Samples:
+    samples: Annotated[int | None, Option(metavar="K", help="Samples of each graph on each task.  [default: 1]")]
+
+
+class Work:
+    """How the work is done. It may change from one sitting to the next."""
+
+    base_url: Annotated[str | None, Option(metavar="URL", help="Another server that speaks the provider's protocol.")]
+    tier: Annotated[str | None, Option(help="standard, or at half price flex or batch; or files.")]
+    concurrency: Annotated[int | None, Option(metavar="N", help="Calls in flight in the whole run.  [default: 64]")]
+
+
+def takes(*groups: type) -> Callable[[Command], Command]:
+    """Show typer the groups' options in place of the command's `**options`."""
+
+    def decorate(command: Command) -> Command:
+        own = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
+        added = {name: kind for group in groups for name, kind in group.__annotations__.items()}
+        shared = [
+            inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=a) for n, a in added.items()
+        ]
+        command.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
+        command.__annotations__ |= added
+        return command
+
+    return decorate
+
+
+def settings(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that the user gave, under the names that the Python API uses."""
+    given = {name: value for name, value in options.items() if value not in (None, [], ())}
+    if "graph" in given:
+        given["graphs"] = given.pop("graph")
+    if "role" in given:
+        given["roles"] = _assignments("--role", given.pop("role"))
+    own: dict[str, Any] = _assignments("--set", given.pop("set", []))
+    own |= {name: given.pop(name) for name in DomainOptions.__annotations__ if name in given}
+    return given | ({"options": own} if own else {})
+
+
+def _assignments(option: str, given: list[str]) -> dict[str, str]:
+    if wrong := [text for text in given if "=" not in text]:
+        raise UserError(f"{option} {wrong[0]}: expected NAME=VALUE.")
+    return dict(text.split("=", 1) for text in given)

@@ -1,0 +1,49 @@
+"""Results go to standard output, and everything else to standard error."""
+
+import json
+import shlex
+import sys
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from hourglass.errors import UserError
+
+if TYPE_CHECKING:
+    from hourglass.runs.run import Run
+
+
+def show(*renderables: Any, stderr: bool = False) -> None:
+    """A string is printed as it is, on one line however long, and never read as markup."""
+    from rich.console import Console
+
+    from hourglass.runs.tables import plain
+
+    stream = sys.stderr if stderr else sys.stdout
+    console = Console(file=stream, width=None if stream.isatty() else 160)
+    for renderable in renderables:
+        is_text = isinstance(renderable, str)
+        console.print(plain(renderable) if is_text else renderable, soft_wrap=is_text)
+
+
+def show_json(value: Any) -> None:
+    typer.echo(json.dumps(value))
+
+
+def complain(error: Exception, *, as_json: bool) -> None:
+    is_mistake = isinstance(error, UserError)
+    show(f"{'Error' if is_mistake else 'Stopped'}: {error}", *getattr(error, "__notes__", ()), stderr=True)
+    if as_json:
+        show_json({"status": "error" if is_mistake else "stopped", "reason": str(error), "results": []})
+
+
+def finish(run: "Run", *, as_json: bool) -> None:
+    """Print a run's table, and exit with status 3 if it is not done."""
+    if as_json:
+        show_json(run.to_json())
+    else:
+        show(run, f"The run is in {run.folder}")
+    if not run.complete:
+        reason = run.stopped or "Some samples were lost."
+        show(f"Stopped: {reason}", f"To go on: hourglass resume {shlex.quote(str(run.folder))}", stderr=True)
+        raise typer.Exit(3)

@@ -1,0 +1,105 @@
+"""One walk through a graph on one task: the same code in process and on a cluster."""
+
+import random
+from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+from pydantic_core import to_jsonable_python
+
+from hourglass.domains.base import Domain
+from hourglass.graph import InvalidOutput, Stage
+from hourglass.graph.flow import CHECK
+from hourglass.graph.prompts import Prompts
+from hourglass.graph.replies import MAX_REPLY_CHARACTERS
+from hourglass.state import CallKey, Feedback, Outcome, Reply, Request, State, Step, Task, Value
+
+if TYPE_CHECKING:
+    from hourglass.graph.compiler import Compiled
+
+T = TypeVar("T")
+ATTEMPTS = 4
+"""The paper tries invalid output three more times."""
+
+
+class Job(Value):
+    """A sample to draw."""
+
+    method: str
+    task: Task
+    index: int = 0
+    rounds: int = 5
+    seed: int = 0
+
+
+class Host(Protocol):
+    """A sample's only ways out."""
+
+    async def call(self, key: CallKey, role: str, request: Request) -> Reply: ...
+    async def consult(self, task: str, question: Any) -> Any: ...
+    async def compute(self, function: Callable[..., T], *args: Any) -> T: ...
+
+
+class Sample:
+    def __init__(self, job: Job, domain: Domain, prompts: Prompts, host: Host) -> None:
+        self.job, self.domain, self.prompts, self._host = job, domain, prompts, host
+        self.task = job.task
+        self.rounds = job.rounds
+        self.round = 0
+        self.steps: list[Step] = []
+        self._calls: Counter[tuple[str, int]] = Counter()
+
+    async def walk(self, graph: "Compiled") -> Outcome:
+        try:
+            state = await graph.walk(self.task, self)
+            predictions = state.answer if state.artifact is None else await self.domain.predict(state, self)
+        except InvalidOutput as error:
+            return Outcome(steps=tuple(self.steps), failure=str(error))
+        return Outcome(predictions=predictions or (), steps=tuple(self.steps))
+
+    async def ask(self, stage: Stage, view: Mapping[str, Any]) -> dict[str, Any]:
+        """Run a model stage on the fields in `view`. Every attempt is fresh: none sees an earlier one."""
+        request = self.prompts.request(stage, {field: view[field] for field in stage.reads})
+        for _ in range(ATTEMPTS):
+            reply = await self.call(stage.name, request, stage.model)
+            try:
+                return self._read(stage, reply)
+            except InvalidOutput as error:
+                cause = str(error)
+        raise InvalidOutput(f"{stage.name} gave invalid output {ATTEMPTS} times: {cause}")
+
+    def _read(self, stage: Stage, reply: Reply) -> dict[str, Any]:
+        if reply.finish != "stop":
+            raise InvalidOutput(f"the reply was {reply.finish}")
+        if len(reply.text) > MAX_REPLY_CHARACTERS:
+            raise InvalidOutput(f"the reply is longer than the limit of {MAX_REPLY_CHARACTERS:,} characters")
+        return {field: self.domain.read(field, reply.text, self.task) for field in stage.writes}
+
+    async def call(self, stage: str, request: Request, role: str = "main") -> Reply:
+        """One journaled model call. Calls under one name in one round are numbered in order."""
+        attempt = self._calls[stage, self.round]
+        self._calls[stage, self.round] += 1
+        key = CallKey(self.job.method, self.task.id, self.job.index, stage, self.round, attempt)
+        return await self._host.call(key, role, request)
+
+    async def check(self, state: State) -> Feedback:
+        """The domain's check, which ends a round."""
+        feedback = await self.domain.check(state, self)
+        self.record(CHECK, {"feedback": feedback})
+        self.round += 1
+        return feedback
+
+    async def consult(self, question: Any) -> Any:
+        """Ask the domain's oracle, which runs where the answers are."""
+        return await self._host.consult(self.task.id, question)
+
+    async def compute(self, function: Callable[..., T], *args: Any) -> T:
+        """Run CPU work wherever a core is free. The function and its arguments must pickle."""
+        return await self._host.compute(function, *args)
+
+    def record(self, stage: str, wrote: Mapping[str, Any]) -> None:
+        self.steps.append(Step(stage=stage, round=self.round, wrote=to_jsonable_python(wrote)))
+
+    def random(self) -> random.Random:
+        """Seeded by the run, task, sample and round, but not by the method: all methods meet the same draws."""
+        return random.Random(f"{self.job.seed}/{self.task.id}/{self.job.index}/{self.round}")

@@ -1,0 +1,80 @@
+"""Fields out of a reply. Whatever these functions do not return goes no further."""
+
+import re
+from collections.abc import Iterator
+from textwrap import dedent
+
+MAX_REPLY_CHARACTERS = 1_000_000
+
+_TAG = re.compile(r"(?:\*\*|`)?<\**(/?)\**\s{0,2}(\w{1,64})\s{0,2}\**>(?:\*\*|`(?!`))?")
+_FENCE = re.compile(r"(?P<before>.*?)(?P<ticks>`{3,}|~{3,})[ \t]*(?P<label>[\w+#-]*)(?P<after>.*)")
+_LANGUAGES = {"py": "python", "python3": "python", "systemverilog": "verilog", "sv": "verilog", "v": "verilog"}
+_OUR_TAGS = {"phi", "scaffold", "rule", "plan", "codebook", "ranking", "answer", "feedback", "think", "thinking"}
+
+
+class InvalidOutput(Exception):
+    """A reply of no use. The stage tries again, a bounded number of times, and then the sample fails."""
+
+
+def tagged(reply: str, name: str) -> str:
+    """The text of the last `<name>...</name>`, less any other field that was nested in it."""
+    found = [reply[opening.end() : closing.start()] for opening, closing in _pairs(reply, {name})]
+    text = next((text for text in reversed(found) if text.strip()), "")
+    kept, position = [], 0
+    for opening, closing in _pairs(text, _OUR_TAGS - {name}):
+        kept.append(text[position : opening.start()])
+        position = closing.end()
+    if not (text := dedent("".join(kept) + text[position:]).strip()):
+        raise InvalidOutput(f"the reply has no <{name}>...</{name}>")
+    return text
+
+
+def _pairs(text: str, names: set[str]) -> Iterator[tuple[re.Match[str], re.Match[str]]]:
+    """Prose may mention a tag, so each closing tag takes the nearest opening that starts a line, if one does."""
+    opened: dict[str, tuple[bool, re.Match[str]]] = {}
+    for tag in _TAG.finditer(text):
+        if (name := tag[2].lower()) not in names:
+            continue
+        if not tag[1]:
+            leads = not text[max(0, tag.start() - 16) : tag.start()].rpartition("\n")[2].strip(" \t#*>")
+            if leads or name not in opened or not opened[name][0]:
+                opened[name] = leads, tag
+        elif name in opened:
+            yield opened.pop(name)[1], tag
+
+
+def fenced(reply: str, language: str, holding: str = "") -> str:
+    """The last code block in `language`, or failing that with no label.
+
+    Blocks that match the pattern `holding` come first, since a usage example often follows the program.
+    """
+    blocks = [
+        (bool(re.search(holding, code)), bool(label), position, code)
+        for position, (label, code) in enumerate(_blocks(reply))
+        if _LANGUAGES.get(label, label) in (language, "") and code.strip()
+    ]
+    if not blocks:
+        raise InvalidOutput(f"the reply has no fenced {language} block")
+    return max(blocks)[-1]
+
+
+def _blocks(reply: str) -> Iterator[tuple[str, str]]:
+    opening: re.Match[str] | None = None
+    lines: list[str] = []
+    for line in reply.replace("\r\n", "\n").split("\n"):
+        fence = _FENCE.match(line) if "```" in line or "~~~" in line else None
+        if opening is None:
+            if fence and not fence["after"].strip(" \t") and (fence["ticks"][0] == "`" or not fence["before"].strip()):
+                opening, lines = fence, []
+        elif fence and fence["ticks"].startswith(opening["ticks"]) and not fence["label"] and _closes(fence):
+            yield opening["label"].lower(), dedent("\n".join([*lines, fence["before"]])).strip("\n") + "\n"
+            opening = None
+        else:
+            lines.append(line)
+    if opening:  # a reply that was cut short is refused earlier, so this one only forgot to close
+        yield opening["label"].lower(), dedent("\n".join(lines)).strip("\n") + "\n"
+
+
+def _closes(fence: re.Match[str]) -> bool:
+    """Backticks within a line of code, as in a string, do not end its block."""
+    return not fence["before"].strip() or not fence["after"].strip()

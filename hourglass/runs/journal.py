@@ -1,0 +1,180 @@
+"""What a run stores: its manifest, its problems, every call and every result."""
+
+import time
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from pydantic_core import from_json, to_json
+
+from hourglass import __version__
+from hourglass.errors import UserError
+from hourglass.models import ModelSpec
+from hourglass.runs.store import Store
+from hourglass.state import CallKey, Outcome, Problem, Reply, Request, Result, Score, Step, Usage, Value
+
+_SAMPLE = "method = ? AND task = ? AND sample = ?"
+_USAGE = """count(*), total(input_tokens), total(cached_tokens), total(output_tokens), total(thinking_tokens),
+    CASE WHEN count(cost_usd) = count(*) THEN total(cost_usd) END"""
+
+
+class MethodRecord(Value):
+    graph: str
+    topology: dict[str, Any]
+    """See `Graph.describe`."""
+    models: dict[str, ModelSpec]
+
+
+class Manifest(Value):
+    version: str = __version__
+    settings: dict[str, Any]
+    domain: str
+    options: dict[str, Any]
+    methods: dict[str, MethodRecord]
+    fingerprints: dict[str, str]
+    """Hashes of the data, of each prompt file and of each graph."""
+    caveats: tuple[str, ...] = ()
+    """What every table of this run must say."""
+
+
+class Listing(NamedTuple):
+    """A problem, without its content."""
+
+    task: str
+    digest: str
+    cluster: str | None
+    band: str | None
+
+
+class Call(NamedTuple):
+    key: CallKey
+    model: str
+    request: Request
+    reply: Reply
+
+
+def digest(value: Any) -> str:
+    return sha256(to_json(value)).hexdigest()[:32]
+
+
+class Journal(Store):
+    @classmethod
+    def create(cls, folder: Path, manifest: Manifest, problems: Iterable[Problem]) -> Self:
+        with cls.creating(folder) as journal:
+            for problem in problems:
+                row = problem.task.id, digest(problem), problem.cluster, problem.band, journal.put(problem)
+                journal.db.execute("INSERT INTO problems VALUES (?, ?, ?, ?, ?)", row)
+            journal.put_document("manifest", manifest)
+        return journal
+
+    def add_call(self, key: CallKey, model: str, request: Request, reply: Reply) -> None:
+        with self.writing():
+            asked = {name: [self.put(item) for item in items] for name, items in request if items}
+            rest = reply.model_dump_json(exclude={"text", "usage"}, exclude_defaults=True)
+            _, *usage = vars(reply.usage).values()
+            row = *key, model, to_json(asked).decode(), self.put(reply.text), rest, *usage, time.time()
+            self.db.execute(f"INSERT INTO calls VALUES ({', '.join('?' * len(row))})", row)
+
+    def add_result(self, method: str, task: str, sample: int, outcome: Outcome, score: Score) -> Result:
+        key = method, task, sample
+        feedback = outcome.last("feedback")
+        result = Result(
+            method=method,
+            task=task,
+            sample=sample,
+            marks=score.marks,
+            metrics=score.metrics,
+            fits=feedback["passed"] if feedback else None,
+            rounds=max((step.round for step in outcome.steps), default=0),
+            failure=outcome.failure,
+            usage=self._usage(_SAMPLE, *key),
+        )
+        with self.writing():
+            steps = [(s.stage, s.round, {field: self.put(v) for field, v in s.wrote.items()}) for s in outcome.steps]
+            row = (
+                *key,
+                result.model_dump_json(),
+                self.put(outcome.predictions),
+                to_json(steps).decode(),
+                self.put(score),
+            )
+            self.db.execute("INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+            self.db.execute(f"DELETE FROM losses WHERE {_SAMPLE}", key)
+        return result
+
+    def add_loss(self, method: str, task: str, sample: int, cause: str) -> None:
+        with self.writing():
+            self.db.execute("REPLACE INTO losses VALUES (?, ?, ?, ?)", (method, task, sample, cause))
+
+    def manifest(self) -> Manifest:
+        if (stored := self.document("manifest")) is None:
+            raise UserError(f"{self.folder} was ended before it began, and holds no call. Delete it and start again.")
+        return Manifest.model_validate(stored)
+
+    def listings(self) -> list[Listing]:
+        return [
+            Listing(*row) for row in self.db.execute("SELECT task, digest, cluster, band FROM problems ORDER BY rowid")
+        ]
+
+    def problem(self, task: str) -> Problem:
+        row = self.db.execute("SELECT problem FROM problems WHERE task = ?", (task,)).fetchone()
+        return Problem.model_validate(self.get(row[0]))
+
+    def reply(self, key: CallKey) -> Reply | None:
+        query = f"SELECT * FROM calls WHERE {_SAMPLE} AND stage = ? AND round = ? AND attempt = ?"
+        return self._reply(row) if (row := self.db.execute(query, key).fetchone()) else None
+
+    def calls(self, method: str, task: str, sample: int) -> Iterator[Call]:
+        """A sample's calls, in the order of their replies."""
+        for row in self.db.execute(f"SELECT * FROM calls WHERE {_SAMPLE} ORDER BY rowid", (method, task, sample)):
+            request = Request(**{name: [self.get(id) for id in ids] for name, ids in from_json(row[7]).items()})
+            yield Call(CallKey(*row[:6]), row[6], request, self._reply(row))
+
+    def _reply(self, row: tuple[Any, ...]) -> Reply:
+        return Reply(text=self.get(row[8]), usage=_as_usage((1, *row[10:15])), **from_json(row[9]))
+
+    def usage(self, method: str | None = None) -> Usage:
+        """All that was paid for, unfinished samples included."""
+        return self._usage("method = ?", method) if method else self._usage("true")
+
+    def _usage(self, where: str, *values: Any) -> Usage:
+        return _as_usage(self.db.execute(f"SELECT {_USAGE} FROM calls WHERE {where}", values).fetchone())
+
+    def result(self, method: str, task: str, sample: int) -> Result | None:
+        row = self.db.execute(f"SELECT result FROM results WHERE {_SAMPLE}", (method, task, sample)).fetchone()
+        return Result.model_validate_json(row[0]) if row else None
+
+    def results(self, method: str) -> Iterator[Result]:
+        """By task id, then by sample."""
+        for (stored,) in self.db.execute(
+            "SELECT result FROM results WHERE method = ? ORDER BY task, sample", (method,)
+        ):
+            yield Result.model_validate_json(stored)
+
+    def predictions(self, method: str, task: str, sample: int) -> list[Any]:
+        return list(self.get(self._column("predictions", method, task, sample)))
+
+    def score(self, method: str, task: str, sample: int) -> Score:
+        return Score.model_validate(self.get(self._column("score", method, task, sample)))
+
+    def outcome(self, method: str, task: str, sample: int) -> Outcome:
+        steps = tuple(
+            Step(stage=stage, round=round, wrote={field: self.get(id) for field, id in wrote.items()})
+            for stage, round, wrote in from_json(self._column("steps", method, task, sample))
+        )
+        failure = from_json(self._column("result", method, task, sample))["failure"]
+        return Outcome(predictions=tuple(self.predictions(method, task, sample)), steps=steps, failure=failure)
+
+    def _column(self, name: str, *key: Any) -> Any:
+        if not (row := self.db.execute(f"SELECT {name} FROM results WHERE {_SAMPLE}", key).fetchone()):
+            raise UserError(f"{self.folder} has no finished sample {key[2]} of {key[0]!r} on task {key[1]!r}.")
+        return row[0]
+
+    def losses(self, method: str) -> list[tuple[str, int, str]]:
+        """Task, sample and cause."""
+        return self.db.execute("SELECT task, sample, cause FROM losses WHERE method = ?", (method,)).fetchall()
+
+
+def _as_usage(values: tuple[Any, ...]) -> Usage:
+    return Usage(**dict(zip(Usage.model_fields, values, strict=True)))

@@ -1,0 +1,114 @@
+"""Start a run, or go on with one."""
+
+import secrets
+import time
+from collections.abc import Callable, Coroutine
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, ParamSpec
+
+from pydantic import ValidationError
+
+from hourglass.errors import Stopped, UserError, explain
+from hourglass.runs.journal import Journal, Manifest, digest
+from hourglass.runs.loading import by_name
+from hourglass.runs.plan import Plan, make_plan
+from hourglass.runs.run import Run
+from hourglass.runs.settings import FIXED, Settings
+from hourglass.runs.store import FILE, already_a_run
+from hourglass.runs.sweep import Sweep
+from hourglass.threads import blocking
+
+P = ParamSpec("P")
+
+
+def configure(*args: Any, **options: Any) -> Settings:
+    try:
+        return Settings(*args, **options)
+    except ValidationError as error:
+        raise UserError(f"Option {explain(error)}.") from None
+
+
+async def start(settings: Settings) -> Run:
+    if settings.out and (Path(settings.out).expanduser() / FILE).exists():
+        raise already_a_run(Path(settings.out))
+    plan = make_plan(settings)
+    name = f"{plan.manifest.domain}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+    folder = Path(settings.out or Path("runs", name)).expanduser()
+    with ExitStack() as stack:
+        return await _sit(
+            plan, lambda: stack.enter_context(Journal.create(folder, plan.manifest, plan.problems.values()))
+        )
+
+
+def _taking(_settings: Callable[P, Settings]) -> Callable[P, Coroutine[Any, Any, Run]]:
+    """Give `run` the typed signature of Settings, so that the options are listed once."""
+
+    async def run(*args: P.args, **options: P.kwargs) -> Run:
+        """Draw `samples` samples of each graph on each task. The options are the fields of `Settings`."""
+        return await start(configure(*args, **options))
+
+    return run
+
+
+async def aresume(folder: str | Path, **changes: Any) -> Run:
+    """Finish a run, paying only for calls that its journal lacks.
+
+    `changes` may raise `samples`, add `graphs`, or alter how the work is done, such as `concurrency`.
+    A graph or domain that was passed as a Python object must be passed again.
+    """
+    with Journal(Path(folder).expanduser(), write=True) as journal:
+        before = journal.manifest()
+        plan = make_plan(_changed(before, changes))
+        _refuse_changes(journal, before, plan)
+
+        def reopen() -> Journal:
+            journal.put_document("manifest", plan.manifest)
+            return journal
+
+        return await _sit(plan, reopen)
+
+
+arun = _taking(Settings)
+run = blocking(arun)
+resume = blocking(aresume)
+
+
+async def _sit(plan: Plan, open_journal: Callable[[], Journal]) -> Run:
+    """Work until the run is done or must stop."""
+    async with Sweep.start(plan, open_journal) as sweep:
+        await sweep.grid()
+    halted = sweep.desk.halted
+    if halted and not isinstance(halted, Stopped):
+        raise halted
+    return Run(sweep.journal.folder, stopped=str(halted) if halted else None)
+
+
+def _changed(before: Manifest, changes: dict[str, Any]) -> Settings:
+    stored = before.settings
+    for name in changes.keys() & FIXED:
+        if name != "domain" or stored[name] is not None:
+            raise UserError(f"A run's {name} cannot change, since its samples would not be alike. Start a new run.")
+    merged = stored | changes
+    merged["graphs"] = stored["graphs"] | by_name(changes.get("graphs"))
+    merged["roles"] = stored["roles"] | changes.get("roles", {})
+    for name, graph in {"domain": merged["domain"], **merged["graphs"]}.items():
+        if graph is None:
+            what = "domain=..." if name == "domain" else f"graphs={{{name!r}: ...}}"
+            raise UserError(f"This run was given a Python object. Pass it again: hourglass.resume(RUN, {what}).")
+    settings = configure(**merged)
+    if settings.samples < stored["samples"]:
+        raise UserError(f"This run has {stored['samples']} samples a task. --samples can only raise that.")
+    return settings
+
+
+def _refuse_changes(journal: Journal, before: Manifest, plan: Plan) -> None:
+    now = plan.manifest.fingerprints
+    added_prompts = [name for name in now if name.startswith("prompt ") and name not in before.fingerprints]
+    changed = [name for name, old in before.fingerprints.items() if now.get(name) != old] + added_prompts
+    if "data" in changed:
+        old = {(listing.task, listing.digest) for listing in journal.listings()}
+        tasks = sorted({task for task, _ in old ^ {(id, digest(problem)) for id, problem in plan.problems.items()}})
+        changed[changed.index("data")] = f"data {plan.settings.data or before.domain} (tasks: {', '.join(tasks[:5])})"
+    if changed:
+        raise UserError(f"Changed since {journal.folder} began: {'; '.join(changed)}. Undo that, or start a new run.")

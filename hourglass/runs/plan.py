@@ -1,0 +1,174 @@
+"""From settings to all that a run needs. Every mistake that can be found without a call is found here."""
+
+import inspect
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import to_jsonable_python
+
+from hourglass.actors.worker import Kit, Method
+from hourglass.domains.base import Domain
+from hourglass.errors import UserError, blame, explain, unknown
+from hourglass.graph import Graph
+from hourglass.graph.graph import source
+from hourglass.graph.prompts import Prompts
+from hourglass.models import ModelSpec
+from hourglass.runs.journal import Manifest, MethodRecord, digest
+from hourglass.runs.loading import absolute, by_name, load_domain, load_graph
+from hourglass.runs.settings import MODEL_OPTIONS, Settings
+from hourglass.state import Problem, State
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings
+    kit: Kit
+    problems: Mapping[str, Problem]
+    manifest: Manifest
+
+
+def make_plan(settings: Settings) -> Plan:
+    domain = load_domain(settings.domain, settings.options)
+    problems = select(load_problems(domain, settings.data), settings.tasks, settings.limit)
+    given = by_name(settings.graphs or list(domain.default_graphs(has_model=bool(settings.model))))
+    graphs = {name: load_graph(graph, domain) for name, graph in given.items()}
+    methods = _methods(graphs, settings)
+    kit = Kit(domain, domain.prompt_files(), {name: method for name, (_, method) in methods.items()})
+    _rehearse(kit, next(iter(problems.values())))
+
+    records = {
+        name: MethodRecord(graph=graph, topology=method.graph.describe(), models=dict(method.models))
+        for name, (graph, method) in methods.items()
+    }
+    fingerprints = {
+        "data": digest([digest(problem) for problem in problems.values()]),
+        "domain": digest([domain, None if type(domain).__module__.startswith("hourglass.") else source(type(domain))]),
+        **{f"prompt {name}": digest(text) for name, text in kit.prompts.items()},
+        **{f"graph {name}": digest(graph.describe()) for name, graph in graphs.items()},
+        **{f"models of {name}": digest(_identity(method)) for name, method in kit.methods.items()},
+    }
+    replayed = any(model.provider == "replay" for method in kit.methods.values() for model in method.models.values())
+    manifest = Manifest(
+        settings=_storable(replace(settings, graphs=given)),
+        domain=domain.name,
+        options=domain.model_dump(mode="json"),
+        methods=records,
+        fingerprints=fingerprints,
+        caveats=(*domain.caveats(list(graphs)), *[REPLAYED] * replayed),
+    )
+    return Plan(settings, kit, problems, manifest)
+
+
+REPLAYED = "Replayed: the replies come from a recording, so these scores measure no model."
+
+
+def load_problems(domain: Domain, data: str | Path | None) -> dict[str, Problem]:
+    try:
+        problems = list(domain.load(None if data is None else Path(data).expanduser()))
+    except UserError:
+        raise
+    except Exception as error:
+        raise blame(error, f"loading {data or domain.name}", inspect.getsourcefile(domain.load)) from error
+    if not problems or not all(isinstance(problem, Problem) for problem in problems):
+        raise UserError(f"{data or domain.name}: found no task. A domain's `load` returns a list of Problem.")
+    id, count = Counter(problem.task.id for problem in problems).most_common(1)[0]
+    if count > 1:
+        raise UserError(f"{data or domain.name}: {count} tasks have the id {id!r}.")
+    return {problem.task.id: problem for problem in problems}
+
+
+def select(problems: dict[str, Problem], tasks: Sequence[str] | str | None, limit: int | None) -> dict[str, Problem]:
+    ids = [id.strip() for id in tasks.split(",") if id.strip()] if isinstance(tasks, str) else tasks
+    if ids is not None and not ids:
+        raise UserError("--tasks names no task.")
+    if wrong := [id for id in ids or () if id not in problems]:
+        raise unknown("task", wrong[0], list(problems))
+    return {id: problems[id] for id in list(dict.fromkeys(ids or problems))[:limit]}
+
+
+def _methods(graphs: Mapping[str, Graph], settings: Settings) -> dict[str, tuple[str, Method]]:
+    """Every graph on every model, by the method's name, with the graph's."""
+    mains = [_spec(model, settings) for model in _listed(settings.model)]
+    others = {role: _spec(model, settings) for role, model in settings.roles.items()}
+    needed = sorted({"main"}.union(*(graph.roles for graph in graphs.values())))
+    if wrong := [role for role in others if role not in needed]:
+        raise unknown("role", wrong[0], needed)
+    labels = [main.model for main in mains]
+    if len(set(labels)) < len(labels):
+        labels = [f"{main.name} ({main.effort or index})" for index, main in enumerate(mains, 1)]
+
+    methods = {}
+    for name, graph in graphs.items():
+        for label, main in list(zip(labels, mains, strict=True)) or [("", None)]:
+            models = {"main": main, **others} if main else others
+            for role in sorted(graph.roles - models.keys()):
+                option = "--model " if role == "main" else f"--role {role}="
+                raise UserError(
+                    f"The graph {name} needs a model, and none is chosen for you because calls cost money. "
+                    f"Add {option}PROVIDER:NAME, such as {option}openai:gpt-5.5 (with OPENAI_API_KEY set). "
+                    "`hourglass demo` needs no key."
+                )
+            several = len(mains) > 1 and graph.roles
+            used = {role: model for role, model in models.items() if role in graph.roles or role == "main"}
+            methods[f"{name} on {label}" if several else name] = name, Method(graph, used)
+    return methods
+
+
+def _listed(models: Any) -> list[str | ModelSpec]:
+    return [models] if isinstance(models, str | ModelSpec) else list(models or ())
+
+
+def _spec(model: str | ModelSpec, settings: Settings) -> ModelSpec:
+    own = {"name": model} if isinstance(model, str) else model.model_dump(exclude_none=True)
+    try:
+        spec = ModelSpec(**{option: getattr(settings, option) for option in MODEL_OPTIONS} | own)
+    except ValidationError as error:
+        raise UserError(f"Model {own['name']}: {explain(error)}.") from None
+    return spec.model_copy(update={"name": _pinned(spec.name)})
+
+
+def _pinned(model: Any) -> Any:
+    """A recording's path, made absolute."""
+    name = model if isinstance(model, str) else model.name
+    if name.startswith("replay:"):
+        name = f"replay:{Path(name.removeprefix('replay:')).expanduser().absolute()}"
+    return name if isinstance(model, str) else model.model_copy(update={"name": name})
+
+
+def _identity(method: Method) -> dict[str, Any]:
+    """What decides a model's replies. Its address, tier and price may change between one sitting and the next."""
+    return {role: model.model_dump(include={"name", "effort", "temperature"}) for role, model in method.models.items()}
+
+
+def _rehearse(kit: Kit, problem: Problem) -> None:
+    """Render every prompt file that a run will need, so that a broken one costs nothing."""
+    prompts = Prompts(kit.prompts, kit.domain)
+    given = dict(State.of(problem.task))
+    for method in kit.methods.values():
+        for stage in method.graph.stages:
+            if not stage.run:
+                prompts.request(stage, {field: given.get(field) or "" for field in stage.reads})
+
+
+def _storable(settings: Settings) -> dict[str, Any]:
+    """The settings as JSON, with absolute paths. An object built in Python has no name to store, and becomes null."""
+
+    def spec(given: Any) -> str | None:
+        return absolute(given) if isinstance(given, str) else None
+
+    data = Path(settings.data).expanduser() if settings.data else None
+    stored: dict[str, Any] = to_jsonable_python(
+        vars(settings)
+        | {
+            "domain": spec(settings.domain),
+            "graphs": {name: spec(graph) for name, graph in settings.graphs.items()},
+            "data": data.absolute() if data and data.exists() else data,
+            "model": [_pinned(model) for model in _listed(settings.model)],
+            "roles": {role: _pinned(model) for role, model in settings.roles.items()},
+        }
+    )
+    return {name: value for name, value in stored.items() if name not in ("out", "progress")}

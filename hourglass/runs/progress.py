@@ -1,0 +1,71 @@
+"""Live progress on standard error: tasks done, the score so far, dollars and time left."""
+
+import asyncio
+import time
+from collections import Counter
+from datetime import timedelta
+from typing import Self
+
+from rich.console import Console
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+
+from hourglass.runs.desk import Desk
+from hourglass.runs.plan import Plan
+from hourglass.runs.tables import dollars, percent
+from hourglass.state import Result
+
+SECONDS_BETWEEN_LOG_LINES = 15
+
+
+class Progress:
+    def __init__(self, plan: Plan, desk: Desk) -> None:
+        self.each = plan.settings.samples * len(plan.kit.methods)
+        """Samples that finish a task."""
+        self._plan, self._desk = plan, desk
+        self._done: Counter[str] = Counter()
+        self._fresh = self._scored = 0
+        self._score = 0.0
+        self._began = time.monotonic()
+        self._live = Live(console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False)
+
+    def add(self, result: Result, *, fresh: bool) -> None:
+        self._done[result.task] += 1
+        self._fresh += fresh
+        if (score := result.score) is not None:
+            self._scored += 1
+            self._score += score
+
+    def line(self) -> str:
+        tasks, done = len(self._plan.problems), self._done.total()
+        pace = (time.monotonic() - self._began) / self._fresh if self._fresh else None
+        left = "?" if pace is None else timedelta(seconds=round(pace * (tasks * self.each - done)))
+        finished = sum(count >= self.each for count in self._done.values())
+        return (
+            f"{finished}/{tasks} tasks, {done}/{tasks * self.each} samples, "
+            f"score {percent(self._score / self._scored if self._scored else None)}, "
+            f"{dollars(self._desk.spent.cost_usd)} spent, {left} left"
+        )
+
+    async def _show(self) -> None:
+        console = self._live.console
+        while console.is_terminal or console.is_jupyter:
+            self._live.start()
+            row = Table.grid(padding=(0, 1))
+            row.add_row(ProgressBar(len(self._plan.problems) * self.each, self._done.total(), width=16), self.line())
+            self._live.update(row, refresh=True)
+            await asyncio.sleep(0.5)
+        while True:
+            await asyncio.sleep(SECONDS_BETWEEN_LOG_LINES)
+            console.out(self.line(), highlight=False)
+
+    def __enter__(self) -> Self:
+        self._task = asyncio.create_task(self._show()) if self._plan.settings.progress else None
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._task:
+            self._task.cancel()
+            self._live.stop()
+            self._live.console.out(self.line(), highlight=False)

@@ -1,0 +1,48 @@
+"""`replay:PATH` answers calls from an earlier run, or from a recording in JSON Lines."""
+
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from hourglass.errors import UserError, explain
+from hourglass.files import read_json_lines
+from hourglass.runs.journal import Journal
+from hourglass.state import CallKey, Reply, Usage, Value
+
+
+class Recorded(Value):
+    """One line of a recording. Without a method or a sample, it serves any."""
+
+    model_config = Value.model_config | {"extra": "ignore"}
+
+    method: str | None = None
+    task: str
+    sample: int | None = None
+    stage: str
+    round: int = 0
+    attempt: int = 0
+    text: str
+
+
+class Replay:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._journal = Journal(path) if path.is_dir() else None
+        self._lines: dict[tuple[object, ...], Reply] = {}
+        for place, line in () if self._journal else read_json_lines(path):
+            try:
+                *key, text = vars(Recorded.model_validate(line)).values()
+            except ValidationError as error:
+                raise UserError(f"{place}: {explain(error)}.") from None
+            self._lines[tuple(key)] = Reply(text=text)
+
+    def reply(self, key: CallKey) -> Reply:
+        """The recorded reply. Nothing is paid, so nothing is billed."""
+        if self._journal and (reply := self._journal.reply(key)):
+            return reply.model_copy(update={"usage": Usage(calls=1)})
+        for method in (key.method, None):
+            for sample in (key.sample, None):
+                if reply := self._lines.get((method, key.task, sample, *key[3:])):
+                    return reply
+        wanted = ", ".join(f"{name} {value}" for name, value in key._asdict().items())
+        raise UserError(f"{self.path} holds no reply for {wanted}.")

@@ -1,0 +1,101 @@
+"""The driver: it hands samples to the crew, scores what comes back, and journals it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager
+from itertools import product
+from typing import Any, Self, TypeVar
+
+from hourglass.actors.crew import Crew, in_process
+from hourglass.domains.sample import Job
+from hourglass.errors import Lost
+from hourglass.models import Fault, ModelSpec
+from hourglass.runs.desk import Desk
+from hourglass.runs.journal import Journal
+from hourglass.runs.plan import Plan
+from hourglass.runs.progress import Progress
+from hourglass.state import CallKey, Reply, Request, Result
+
+T = TypeVar("T")
+
+
+class Sweep:
+    """It is the `Driver` that workers talk to."""
+
+    crew: Crew
+    journal: Journal
+    desk: Desk
+    progress: Progress
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.domain = plan.kit.domain
+
+    @classmethod
+    @asynccontextmanager
+    async def start(cls, plan: Plan, open_journal: Callable[[], Journal]) -> AsyncIterator[Self]:
+        """Workers and problems are checked before the journal opens, so that a faulty set-up leaves no run behind."""
+        sweep = cls(plan)
+        async with in_process(plan.kit, sweep) as sweep.crew:
+            await each(plan.problems.values(), lambda problem: sweep._judge(sweep.domain.audit, problem), 64)
+            sweep.journal = open_journal()
+            sweep.desk = Desk(plan, sweep.journal)
+            with Progress(plan, sweep.desk) as sweep.progress:
+                yield sweep
+
+    async def grid(self) -> None:
+        """k samples of each method on each task. Every task gets one before any gets two, in case the run stops."""
+        cells = product(range(self.plan.settings.samples), self.plan.problems, self.plan.kit.methods)
+        await each(cells, lambda cell: self.sample(cell[2], cell[1], cell[0]), self.desk.width)
+
+    async def sample(self, method: str, task: str, index: int) -> Result | None:
+        """The sample's result, from the journal if it is there. None if it is lost, or the run has halted."""
+        result = self.journal.result(method, task, index)
+        fresh = result is None
+        if fresh and not self.desk.halted:
+            try:
+                result = await self._draw(method, task, index)
+            except Exception as error:  # even after a bug, the calls in flight are stored before it is raised
+                self.desk.halt(error)
+        if result:
+            self.progress.add(result, fresh=fresh)
+        return result
+
+    async def _draw(self, method: str, task: str, index: int) -> Result | None:
+        problem, settings = self.plan.problems[task], self.plan.settings
+        job = Job(method=method, task=problem.task, index=index, rounds=settings.rounds, seed=settings.seed)
+        try:
+            outcome = await self.crew.draw(job)
+            score = await self._judge(self.domain.score, problem, outcome)
+        except Lost as loss:
+            self.journal.add_loss(method, task, index, str(loss))
+            return None
+        return self.journal.add_result(method, task, index, outcome, score)
+
+    async def _judge(self, function: Callable[..., T], *args: Any) -> T:
+        """Run code that sees answers: here if it is cheap, and never on a sample's worker."""
+        return await self.compute(function, *args) if self.domain.costly else function(*args)
+
+    async def admit(self, key: CallKey, model: ModelSpec, request: Request) -> Reply | None:
+        return await self.desk.admit(key, model, request)
+
+    async def settle(self, key: CallKey, outcome: Reply | Fault) -> None:
+        await self.desk.settle(key, outcome)
+
+    async def consult(self, task: str, question: Any) -> Any:
+        return await self._judge(self.domain.oracle, self.plan.problems[task], question)
+
+    async def compute(self, function: Callable[..., T], *args: Any) -> T:
+        return await self.crew.compute(function, *args)
+
+
+async def each(items: Iterable[T], work: Callable[[T], Awaitable[object]], width: int) -> None:
+    """Work through the items in order, `width` at a time, so that memory does not grow with their number."""
+    slots = asyncio.Semaphore(width)
+    try:
+        async with asyncio.TaskGroup() as group:
+            for item in items:
+                await slots.acquire()
+                group.create_task(work(item)).add_done_callback(lambda _: slots.release())  # type: ignore[arg-type]
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
