@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 # Each name is imported on first use, so that the command starts quickly. To add one, add a line to each list.
 if TYPE_CHECKING:
     from hourglass.domains.base import Domain as Domain
+    from hourglass.domains.pairs.learned import Learned as Learned
     from hourglass.errors import UserError as UserError
     from hourglass.graph import Graph as Graph
     from hourglass.graph import Parallel as Parallel
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from hourglass.runs.launch import arun as arun
     from hourglass.runs.launch import resume as resume
     from hourglass.runs.launch import run as run
+    from hourglass.runs.learning import alearn as alearn
+    from hourglass.runs.learning import learn as learn
     from hourglass.runs.run import Run as Run
     from hourglass.state import Example as Example
     from hourglass.state import Feedback as Feedback
@@ -29,11 +32,13 @@ if TYPE_CHECKING:
 
 _EXPORTS = {
     "domains.base": "Domain",
+    "domains.pairs.learned": "Learned",
     "errors": "UserError",
     "graph": "Graph Parallel Stage stage",
     "models": "ModelSpec",
     "runs.checking": "acheck check",
     "runs.launch": "aresume arun resume run",
+    "runs.learning": "alearn learn",
     "runs.run": "Run",
     "state": "Example Feedback Problem State Task",
 }

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from hourglass import __version__
-from hourglass.cli import graphs, machine, running
+from hourglass.cli import applying, graphs, machine, running
 from hourglass.cli.output import complain
 from hourglass.errors import Stopped, UserError
 
@@ -16,6 +16,7 @@ for command in (
     running.run,
     running.resume,
     running.check,
+    applying.apply,
     graphs.graphs,
     machine.setup,
 ):

@@ -23,6 +23,12 @@ class Data:
 class DomainOptions:
     """These become fields of the domain, which refuses any that it does not have."""
 
+    input: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="pairs: an input column. Repeatable.  [default: input]")
+    ]
+    output: Annotated[str | None, Option(metavar="COLUMN", help="pairs: the output column.  [default: output]")]
+    holdout: Annotated[float | None, Option(metavar="N", help="pairs: examples to test on, as a count or a share.")]
+    words: Annotated[bool | None, Option("--words", help="pairs: learn a rule in words, and run no code.")]
     set: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="An option of your own domain.")]
 
 

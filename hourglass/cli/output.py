@@ -43,6 +43,8 @@ def finish(run: "Run", *, as_json: bool) -> None:
         show_json(run.to_json())
     else:
         show(run, f"The run is in {run.folder}")
+        if run.has_learned:
+            show(f"For the table: hourglass export {shlex.quote(str(run.folder))} --format csv --out filled.csv")
     if not run.complete:
         reason = run.stopped or "Some samples were lost."
         show(f"Stopped: {reason}", f"To go on: hourglass resume {shlex.quote(str(run.folder))}", stderr=True)

@@ -10,5 +10,7 @@ DOMAINS = {
 }
 """Named here and imported on use, so that no run pays for another domain's libraries."""
 
-SETUP: dict[str, str] = {}
+SETUP: dict[str, str] = {
+    "linguini": "hourglass.domains.linguini.data:fetch",
+}
 """For `hourglass setup`: functions of no argument that fetch something, and return where it is."""

@@ -60,20 +60,21 @@ class Sample:
     async def ask(self, stage: Stage, view: Mapping[str, Any]) -> dict[str, Any]:
         """Run a model stage on the fields in `view`. Every attempt is fresh: none sees an earlier one."""
         request = self.prompts.request(stage, {field: view[field] for field in stage.reads})
+        task = self.task.model_copy(update={"queries": view["queries"]}) if "queries" in stage.reads else self.task
         for _ in range(ATTEMPTS):
             reply = await self.call(stage.name, request, stage.model)
             try:
-                return self._read(stage, reply)
+                return self._read(stage, reply, task)
             except InvalidOutput as error:
                 cause = str(error)
         raise InvalidOutput(f"{stage.name} gave invalid output {ATTEMPTS} times: {cause}")
 
-    def _read(self, stage: Stage, reply: Reply) -> dict[str, Any]:
+    def _read(self, stage: Stage, reply: Reply, task: Task) -> dict[str, Any]:
         if reply.finish != "stop":
             raise InvalidOutput(f"the reply was {reply.finish}")
         if len(reply.text) > MAX_REPLY_CHARACTERS:
             raise InvalidOutput(f"the reply is longer than the limit of {MAX_REPLY_CHARACTERS:,} characters")
-        return {field: self.domain.read(field, reply.text, self.task) for field in stage.writes}
+        return {field: self.domain.read(field, reply.text, task) for field in stage.writes}
 
     async def call(self, stage: str, request: Request, role: str = "main") -> Reply:
         """One journaled model call. Calls under one name in one round are numbered in order."""

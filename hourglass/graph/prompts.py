@@ -59,7 +59,8 @@ class Prompts:
 
     def request(self, stage: Stage, view: Mapping[str, Any]) -> Request:
         """Each field is a part of its own, so that the journal stores its text once."""
-        parts = [self.render(f"{field}.md", **{field: view[field]}) + "\n\n" for field in _SHARED if view.get(field)]
+        shared = [field for field in _SHARED if view.get(field)]
+        parts = [self.render(f"{field}.md", stage=stage, **{field: view[field]}) + "\n\n" for field in shared]
         parts.append(self.brief(stage))
         for field in stage.reads:
             if field not in _SHARED:

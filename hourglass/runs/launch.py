@@ -29,12 +29,17 @@ def configure(*args: Any, **options: Any) -> Settings:
         raise UserError(f"Option {explain(error)}.") from None
 
 
+def new_folder(domain: str, out: str | Path | None) -> Path:
+    name = f"{domain}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+    folder = Path(out or Path("runs", name)).expanduser()
+    if (folder / FILE).exists():
+        raise already_a_run(folder)
+    return folder
+
+
 async def start(settings: Settings) -> Run:
-    if settings.out and (Path(settings.out).expanduser() / FILE).exists():
-        raise already_a_run(Path(settings.out))
     plan = make_plan(settings)
-    name = f"{plan.manifest.domain}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
-    folder = Path(settings.out or Path("runs", name)).expanduser()
+    folder = new_folder(plan.manifest.domain, settings.out)
     with ExitStack() as stack:
         return await _sit(
             plan, lambda: stack.enter_context(Journal.create(folder, plan.manifest, plan.problems.values()))

@@ -33,7 +33,8 @@ class Plan:
 
 def make_plan(settings: Settings) -> Plan:
     domain = load_domain(settings.domain, settings.options)
-    problems = select(load_problems(domain, settings.data), settings.tasks, settings.limit)
+    loaded = load_problems(domain, settings.data)
+    problems = select(loaded, settings.tasks, settings.limit)
     given = by_name(settings.graphs or list(domain.default_graphs(has_model=bool(settings.model))))
     graphs = {name: load_graph(graph, domain) for name, graph in given.items()}
     methods = _methods(graphs, settings)
@@ -58,7 +59,7 @@ def make_plan(settings: Settings) -> Plan:
         options=domain.model_dump(mode="json"),
         methods=records,
         fingerprints=fingerprints,
-        caveats=(*domain.caveats(list(graphs)), *[REPLAYED] * replayed),
+        caveats=(*domain.caveats(list(graphs)), *_left_out({} if settings.tasks else loaded), *[REPLAYED] * replayed),
     )
     return Plan(settings, kit, problems, manifest)
 
@@ -87,7 +88,19 @@ def select(problems: dict[str, Problem], tasks: Sequence[str] | str | None, limi
         raise UserError("--tasks names no task.")
     if wrong := [id for id in ids or () if id not in problems]:
         raise unknown("task", wrong[0], list(problems))
-    return {id: problems[id] for id in list(dict.fromkeys(ids or problems))[:limit]}
+    if wrong := [id for id in ids or () if problems[id].skipped]:
+        raise UserError(f"Task {wrong[0]} cannot be run: {problems[wrong[0]].skipped}. Leave it out of --tasks.")
+    if not (ids := ids or [id for id, problem in problems.items() if not problem.skipped]):
+        raise UserError(" ".join(["No task can be run.", *_left_out(problems)]))
+    return {id: problems[id] for id in list(dict.fromkeys(ids))[:limit]}
+
+
+def _left_out(problems: Mapping[str, Problem]) -> list[str]:
+    reasons: dict[str, list[str]] = {}
+    for id, problem in problems.items():
+        if problem.skipped:
+            reasons.setdefault(problem.skipped, []).append(id)
+    return [f"Left out for every method ({reason}): {', '.join(ids)}." for reason, ids in reasons.items()]
 
 
 def _methods(graphs: Mapping[str, Graph], settings: Settings) -> dict[str, tuple[str, Method]]:

@@ -3,13 +3,17 @@
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.console import RenderableType
 
+from hourglass.errors import UserError
 from hourglass.runs import tables
 from hourglass.runs.journal import Journal
 from hourglass.runs.scores import Row, summarise
+
+if TYPE_CHECKING:
+    from hourglass.domains.pairs.learned import Learned
 
 
 class Run:
@@ -27,6 +31,22 @@ class Run:
         """One row for each method."""
         return [summarise(self.journal, method, self.manifest.settings["samples"]) for method in self.manifest.methods]
 
+    @cached_property
+    def learned(self) -> "Learned":
+        """Of a run on `pairs`: the rule and the program that fit the examples best."""
+        from hourglass.domains.pairs.learned import Learned
+
+        if self.manifest.domain != "pairs":
+            raise UserError(f"{self.folder} is a run on {self.manifest.domain}. This needs one on pairs.")
+        journal = self.journal
+        keys = [(method, r.task, r.sample) for method in self.manifest.methods for r in journal.results(method)]
+        samples = [(journal.outcome(*key), journal.score(*key)) for key in keys]
+        return Learned.best(journal.problem("pairs"), samples, words=self.manifest.options["words"])
+
+    @property
+    def has_learned(self) -> bool:
+        return self.manifest.domain == "pairs" and any(r.finished > sum(r.failures.values()) for r in self.results)
+
     @property
     def complete(self) -> bool:
         return all(row.finished == row.tasks * row.samples for row in self.results)
@@ -42,6 +62,7 @@ class Run:
             "run": str(self.folder),
             "domain": self.manifest.domain,
             "caveats": list(self.manifest.caveats),
+            **({"learned": self.learned.model_dump(exclude={"rows", "sheet"})} if self.has_learned else {}),
             "results": [{"method": row.method} | row.model_dump() for row in self.results],
         }
 
@@ -49,7 +70,7 @@ class Run:
         """What a reader of the scores must also know."""
         yield from self.manifest.caveats
         for row in self.results:
-            if row.finished and not row.pass_at:
+            if row.finished and not row.pass_at and not self.has_learned:
                 yield f"{row.method}: unscored, because the data has no answers. The predictions can be exported."
             if row.finished < row.tasks * row.samples:
                 yield f"{row.method}: incomplete. Scores cover {row.finished} of {row.tasks * row.samples} samples."
@@ -63,6 +84,9 @@ class Run:
         if any(row.bands for row in self.results):
             yield tables.bands(self.results)
         yield from (tables.plain(note, "yellow") for note in self.notes())
+        if self.has_learned:
+            yield tables.plain(f"{self.learned.description}\n")
+            yield tables.plain(self.learned.verdict, "bold" if self.learned.fits else "bold red")
 
     def __repr__(self) -> str:
         return tables.as_text(self)

@@ -32,3 +32,5 @@ class Problem(Value):
     """Tasks that share a cluster are not independent, and error bars treat them as one."""
     band: str | None = None
     """A class of difficulty or kind. Tables break results down by it."""
+    skipped: str | None = None
+    """Why no graph can run on it. A run leaves it out and says so; `check` still scores it."""

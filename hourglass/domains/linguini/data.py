@@ -1,7 +1,6 @@
 """BBEH's task.json, fetched at a pinned commit or given by the user."""
 
 from pathlib import Path
-from typing import NamedTuple
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -24,13 +23,6 @@ class Items(BaseModel):
     examples: list[Item] = Field(min_length=1)
 
 
-class Puzzles(NamedTuple):
-    problems: list[Problem]
-    """Every item, named by its zero-based index."""
-    unsplit: dict[str, str]
-    """The items that have no pairs, each with the reason."""
-
-
 def fetch(url: str = URL, sha256: str = SHA256) -> Path:
     """The cached file, downloaded on first use."""
     import pooch
@@ -46,22 +38,22 @@ def fetch(url: str = URL, sha256: str = SHA256) -> Path:
     raise UserError(f"Could not fetch Linguini ({cause}). Download {url} yourself, and pass it with --data.")
 
 
-def load(path: Path) -> Puzzles:
-    """`path` is task.json, its folder, or a checkout of BBEH."""
+def load(path: Path) -> list[Problem]:
+    """Every item, named by its zero-based index. `path` is task.json, its folder, or a checkout of BBEH."""
     if path.is_dir():
         path = next(path.glob("**/bbeh_linguini/task.json"), path / "task.json")
     try:
         items = Items.model_validate(read_json(path)).examples
     except ValidationError as error:
         raise UserError(f"{path}: {explain(error)}. Expected BBEH's bbeh_linguini/task.json.") from None
-    puzzles = Puzzles([], {})
+    problems = []
     clusters: dict[str, str] = {}
     for index, item in enumerate(items):
         name, text = str(index), item.input.replace("\r\n", "\n")
         try:
-            task = split(name, text)
+            task, skipped = split(name, text), None
         except Unsplit as reason:
-            task, puzzles.unsplit[name] = Task(id=name, facts={"wording": text}), str(reason)
+            task, skipped = Task(id=name), str(reason)
         cluster = clusters.setdefault(text.partition("\n")[0], f"puzzle of {name}")  # a puzzle's items open alike
-        puzzles.problems.append(Problem(task=task, answers=[item.target], cluster=cluster))
-    return puzzles
+        problems.append(Problem(task=task, answers=[item.target], cluster=cluster, skipped=skipped))
+    return problems

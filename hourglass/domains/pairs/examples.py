@@ -1,15 +1,19 @@
 """A table's rows as examples and queries."""
 
 import json
-from collections.abc import Iterable
+import random
+import re
+from collections import defaultdict
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from hourglass.domains.pairs.table import JSON_LINES, Row, read_rows
+from hourglass.domains.pairs.table import JSON_LINES, read_rows
 from hourglass.errors import UserError
-from hourglass.state import Example, Value
+from hourglass.state import Example, Task, Value
 
 MAX_ROWS = 100_000
+RUNS = re.compile(r"(?P<digits>\d+)|(?P<capitals>[A-Z]+)|(?P<letters>[^\W\dA-Z_]+)")
 
 
 class Columns(Value):
@@ -21,41 +25,97 @@ class Columns(Value):
         return cells[self.inputs[0]] if len(self.inputs) == 1 else {name: cells[name] for name in self.inputs}
 
 
-def read_table(path: Path, columns: Columns) -> list[Row]:
-    """Every row. The output of a query is None: its cell is blank, or its JSON key null or absent."""
-    typed = path.suffix.lower() in JSON_LINES
-    needed = columns.inputs if typed else (*columns.inputs, columns.output)
-    rows: list[Row] = []
-    for row in read_rows(path, needed, optional=[columns.output]):
-        if len(rows) == MAX_ROWS:
+class Sheet(Value):
+    """The whole table. A run keeps it, so that it can be filled in whatever becomes of the file."""
+
+    name: str
+    columns: Columns = Columns()
+    rows: dict[int, dict[str, Any]]
+    """By line. The output of a query is None."""
+    text: bool = False
+    """Whether every cell is text, as in CSV."""
+    unit: str = "line"
+
+    def examples(self) -> dict[str, Example]:
+        """Each once, by input. No function gives one input two outputs, so those are refused before a call is paid."""
+        seen: dict[str, dict[str, tuple[int, Example]]] = defaultdict(dict)
+        for line, cells in self.rows.items():
+            if (output := cells[self.columns.output]) is not None:
+                example = Example(input=self.columns.input_of(cells), output=output)
+                seen[identity(example.input)].setdefault(identity(output), (line, example))
+        if clashes := [(given, outputs) for given, outputs in seen.items() if len(outputs) > 1]:
+            lines = [f"{self.name}: examples contradict each other."]
+            for given, outputs in clashes[:10]:
+                sides = (f"{output[:60]} ({self.unit} {line})" for output, (line, _) in outputs.items())
+                lines.append(f"  {given[:60]} gives {' but '.join(islice(sides, 5))}")
+            lines += [f"  and {len(clashes) - 10} more"] if len(clashes) > 10 else []
             raise UserError(
-                f"{path}: more than the limit of {MAX_ROWS:,} rows. "
-                "Learn from a part of it, and fill in the rest with `hourglass apply`."
+                "\n".join([*lines, "Correct or remove one of each, or add an input that tells them apart."])
             )
-        output = row.cells.get(columns.output)
-        row.cells[columns.output] = output if typed or str(output).strip() else None
-        rows.append(row)
-    return rows
+        if not seen:
+            raise UserError(
+                f"{self.name}: there are no examples. Give a few rows a value under {self.columns.output!r}."
+            )
+        return {given: example for given, outputs in seen.items() for _, example in outputs.values()}
+
+    def split(self, holdout: float) -> tuple[Task, list[Any]]:
+        """The task, and the outputs that are held out of it. Their inputs are its last queries."""
+        examples = self.examples()
+        inputs = {identity(given): given for given in map(self.columns.input_of, self.rows.values())}
+        queries = [given for key, given in inputs.items() if key not in examples]
+        count = int(holdout) if holdout >= 1 or not holdout else max(1, round(holdout * len(examples)))
+        if count >= len(examples):
+            raise UserError(f"{self.name}: holding out {count} of {len(examples)} examples leaves none to learn from.")
+        held_out = [examples.pop(key) for key in random.Random(0).sample(sorted(examples), count)]
+        named = f"The input is from the column {', '.join(self.columns.inputs)}; the output is {self.columns.output}."
+        task = Task(
+            id="pairs",
+            support=_varied_first(list(examples.values())),
+            queries=(*queries, *(example.input for example in held_out)),
+            statement="" if self.columns == Columns() else named,
+            facts={"text": self.text},
+        )
+        return task, [example.output for example in held_out]
+
+    def filled(self, queries: tuple[Any, ...], predictions: tuple[Any, ...]) -> list[dict[str, Any]]:
+        """Every row, in order. An output that the user gave is never replaced."""
+        outputs = dict(zip(map(identity, queries), predictions, strict=False))
+        outputs |= {key: example.output for key, example in self.examples().items()}
+        columns = self.columns
+        return [
+            cells | {columns.output: outputs.get(identity(columns.input_of(cells)))} for cells in self.rows.values()
+        ]
+
+
+def read_sheet(path: Path, columns: Columns) -> Sheet:
+    text = path.suffix.lower() not in JSON_LINES
+    rows = dict(islice(read_rows(path, columns.inputs, columns.output, needs_output=text), MAX_ROWS + 1))
+    if len(rows) > MAX_ROWS:
+        raise UserError(
+            f"{path}: more than the limit of {MAX_ROWS:,} rows. "
+            "Learn from a part of it, and fill in the rest with `hourglass apply`."
+        )
+    return Sheet(name=path.name, columns=columns, rows=rows, text=text)
+
+
+_encoder = json.JSONEncoder(sort_keys=True, ensure_ascii=False)
 
 
 def identity(value: Any) -> str:
     """Equal for equal JSON values, and hashable."""
-    return json.dumps(value, sort_keys=True, ensure_ascii=False)
+    return _encoder.encode(value)
 
 
-def distinct(numbered: Iterable[tuple[int, Example]], source: str, unit: str) -> list[Example]:
-    """Each example once. No function fits two outputs for one input, so those are refused before any call is paid."""
-    seen: dict[str, dict[str, tuple[int, Example]]] = {}
-    for number, example in numbered:
-        seen.setdefault(identity(example.input), {}).setdefault(identity(example.output), (number, example))
-    clashes = [
-        f"  {given[:60]} gives "
-        + " but ".join(f"{output[:60]} ({unit} {number})" for output, (number, _) in list(outputs.items())[:5])
-        for given, outputs in seen.items()
-        if len(outputs) > 1
-    ]
-    if clashes:
-        more = [f"  and {len(clashes) - 10} more"] if len(clashes) > 10 else []
-        advice = "Correct or remove one of each, or add the input that tells them apart."
-        raise UserError("\n".join([f"{source}: examples contradict each other.", *clashes[:10], *more, advice]))
-    return [example for outputs in seen.values() for _, example in outputs.values()]
+def _varied_first(examples: list[Example]) -> tuple[Example, ...]:
+    """One of each pattern of digits, letters and marks before a second of any, since prompts show only the first."""
+    groups = defaultdict(list)
+    for example in examples:
+        groups[RUNS.sub(lambda run: str(run.lastindex), f"{example.input!s:.200} {example.output!s:.200}")].append(
+            example
+        )
+    for group in groups.values():
+        random.Random(0).shuffle(group)  # tables are often sorted
+    ranked = sorted(
+        (rank, -len(group), n, example) for n, group in enumerate(groups.values()) for rank, example in enumerate(group)
+    )
+    return tuple(example for *_, example in ranked)

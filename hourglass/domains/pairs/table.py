@@ -3,7 +3,7 @@
 import csv
 import re
 import unicodedata
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from itertools import chain, islice
@@ -33,11 +33,20 @@ class Header(NamedTuple):
     titles: list[str]
 
 
-def read_rows(path: Path, needed: Sequence[str], optional: Sequence[str] = ()) -> Generator[Row]:
-    """The rows that are not empty. A CSV cell is the string that was typed; a JSON value keeps its type."""
+def read_rows(path: Path, inputs: Sequence[str], output: str, *, needs_output: bool = False) -> Iterator[Row]:
+    """The rows that are not empty. A CSV cell is the string that was typed; a JSON value keeps its type.
+
+    The output is None where its cell is blank, or its key null or absent.
+    """
+    asked = (*inputs, output)
+    if len(set(map(_key, asked))) < len(asked):
+        raise UserError(f"A column is named twice among the inputs and the output: {', '.join(asked)}.")
     read = _json_rows if path.suffix.lower() in JSON_LINES else _delimited_rows
     with _lines(path) as lines:
-        yield from read(path, lines, tuple(needed), (*needed, *optional))
+        for row in read(path, lines, asked if needs_output else tuple(inputs), asked):
+            if output not in row.cells or (read is _delimited_rows and not row.cells[output].strip()):
+                row.cells[output] = None
+            yield row
 
 
 @contextmanager
@@ -105,7 +114,7 @@ def _delimited_rows(path: Path, lines: Iterator[str], needed: tuple[str, ...], a
 def _is_padded(text: str, separator: str) -> bool:
     """Typed as `a, b` throughout. Anywhere else, a leading space is part of its cell."""
     mark = re.escape(separator)
-    unquoted = re.sub(r'"[^"]*"', "x", text)
+    unquoted = re.sub(r'"[^"]*"', " ", text)
     return separator in unquoted and not re.search(rf"{mark}[^\s{mark}]", unquoted)
 
 

@@ -50,10 +50,10 @@ def test_offline_the_message_says_what_to_do(server):
 
 
 def test_items_are_named_by_index_and_clustered_by_puzzle(task_json):
-    problems, unsplit = load(task_json.parent)
+    problems = load(task_json.parent)
     assert [problem.task.id for problem in problems] == [str(n) for n in range(12)]
     assert problems[0].cluster == problems[1].cluster != problems[2].cluster
-    assert list(unsplit) == ["9", "10", "11"]
+    assert [problem.task.id for problem in problems if problem.skipped] == ["9", "10", "11"]
 
 
 def test_another_file_is_refused_with_the_place(task_json):
@@ -66,7 +66,8 @@ def test_another_file_is_refused_with_the_place(task_json):
 def test_the_real_items_split_verbatim():
     path = Path(BBEH, "bbeh/benchmark_tasks/bbeh_linguini/task.json")
     assert hashlib.sha256(path.read_bytes()).hexdigest() == SHA256
-    problems, unsplit = load(Path(BBEH))
+    problems = load(Path(BBEH))
+    unsplit = [problem for problem in problems if problem.skipped]
     assert (len(problems), len(unsplit), len({problem.cluster for problem in problems})) == (200, 40, 47)
     for task in (problem.task for problem in problems):
         for value in [*task.queries, *(side for pair in task.support for side in (pair.input, pair.output))]:
@@ -80,7 +81,7 @@ def test_the_real_items_split_verbatim():
 @real
 def test_the_real_targets_pass_and_the_second_scorer_is_bbehs():
     theirs = runpy.run_path(str(Path(BBEH, "bbeh/evaluate.py")))["evaluate_correctness"]
-    targets = [problem.answers[0] for problem in load(Path(BBEH)).problems]
+    targets = [problem.answers[0] for problem in load(Path(BBEH))]
     forms = [
         "{}",
         "{}.",

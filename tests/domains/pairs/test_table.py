@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hourglass.domains.pairs.examples import Columns, read_table
+from hourglass.domains.pairs.examples import Columns, read_sheet
 from hourglass.domains.pairs.table import MAX_LINE, read_rows
 from hourglass.domains.pairs.write import write_rows
 from hourglass.errors import UserError
@@ -16,7 +16,7 @@ CLEAN = [("007", "NA"), ("é, è", "1,5"), (" x", None)]
 def read(tmp_path, content, name="t.csv", **columns):
     path = tmp_path / name
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return [row.cells for row in read_table(path, Columns(**columns))]
+    return list(read_sheet(path, Columns(**columns)).rows.values())
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_other_columns_are_kept_and_names_match_loosely(tmp_path):
 
 def test_a_single_column_has_no_separator(tmp_path):
     (tmp_path / "t.csv").write_text('input\n1,5\n"a;b"\n')
-    assert [row.cells["input"] for row in read_rows(tmp_path / "t.csv", ["input"])] == ["1,5", "a;b"]
+    assert [row.cells["input"] for row in read_rows(tmp_path / "t.csv", ["input"], "output")] == ["1,5", "a;b"]
 
 
 def test_json_values_keep_their_types(tmp_path):
@@ -84,7 +84,7 @@ def test_what_is_written_reads_back(tmp_path_factory, pairs, suffix):
     path = tmp_path_factory.getbasetemp() / f"round.{suffix}"
     rows = [{"input": x, "output": y} for x, y in pairs]
     write_rows(path, iter(rows))
-    assert [row.cells for row in read_table(path, Columns())] == rows
+    assert list(read_sheet(path, Columns()).rows.values()) == rows
 
 
 def test_no_cell_becomes_a_formula_and_numbers_stay_numbers(tmp_path):

@@ -1,0 +1,131 @@
+"""What a run on a user's examples leaves them with."""
+
+from collections.abc import Iterable
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field
+
+from hourglass.domains.pairs.apply import Applied, apply, attempts, cause
+from hourglass.domains.pairs.examples import Sheet, identity
+from hourglass.errors import UserError
+from hourglass.state import Feedback, Outcome, Problem, Score, Value
+
+
+class Learned(Value):
+    """A rule and its program. Call it on an input; the program runs confined."""
+
+    phi: str | None
+    rule: str | None
+    """In plain words. None from a graph that states no rule, such as `self-refine`."""
+    program: str | None
+    """Python that defines `transform(x)`. None for a rule in words."""
+    plan: str | None
+    fits: bool
+    """Whether the last check passed: for a program, whether it reproduces every example."""
+    fit: float
+    accuracy: float | None
+    """On the held-out rows, if there are any."""
+    verdict: str
+    """How far to trust it, for a person to read."""
+    rows: list[dict[str, Any]] = Field(repr=False)
+    """The table, filled in."""
+    sheet: Sheet = Field(repr=False)
+
+    @classmethod
+    def best(cls, problem: Problem, samples: Iterable[tuple[Outcome, Score]], *, words: bool) -> Self:
+        """The first sample that fits the examples best. Held-out rows have no say, or they would estimate nothing."""
+        samples = list(samples)
+        usable = [(outcome, score) for outcome, score in samples if not outcome.failure]
+        if not usable:
+            why = samples[0][0].failure if samples else "no sample has finished. Resume the run"
+            raise UserError(f"No rule was learned: {why}.")
+        outcome, score = max(usable, key=lambda sample: _feedback(sample[0]).fit or 0)
+        feedback, sheet = _feedback(outcome), Sheet(**problem.answers["sheet"])
+        rows = sheet.filled(problem.task.queries, outcome.predictions)
+        rule, artifact = outcome.last("rule"), outcome.last("artifact")
+        notes = [_verdict(problem, feedback, words), *_tallies(sheet, rows, score)]
+        return cls(
+            phi=outcome.last("phi"),
+            rule=rule,
+            program=None if words else artifact,
+            plan=artifact if words else outcome.last("plan"),
+            fits=feedback.passed,
+            fit=feedback.fit or 0,
+            accuracy=score.value,
+            verdict="\n".join(notes),
+            rows=rows,
+            sheet=sheet,
+        )
+
+    @property
+    def description(self) -> str:
+        return self.rule or self.plan or self.program or "This graph states no rule."
+
+    def __str__(self) -> str:
+        return f"{self.description}\n\n{self.verdict}"
+
+    def __call__(self, x: Any) -> Any:
+        return self.map([x])[0]
+
+    def map(self, inputs: Iterable[Any]) -> list[Any]:
+        """Many inputs at once, which is far quicker. Raises ValueError for the first that has no output."""
+        inputs = list(inputs)
+        results = attempts(self._program(), inputs, self.sheet.text)
+        for given, attempt in zip(inputs, results, strict=True):
+            if attempt.error:
+                raise ValueError(f"The program failed on {given!r:.200}: {cause(attempt)}")
+        return [attempt.value for attempt in results]
+
+    def apply(self, source: str | Path, out: str | Path) -> Applied:
+        """Copy a table of any size to `out`, with each empty output filled in."""
+        return apply(self._program(), self.sheet.columns, Path(source), Path(out), text=self.sheet.text)
+
+    def script(self) -> str:
+        """The program as a file that needs nothing but Python."""
+        heading = ["Written by a model. Read it before you run it: on its own it is not confined.", ""]
+        lines = heading + str(self).replace("\0", "").splitlines()
+        strings = all(isinstance(self.sheet.columns.input_of(row), str) for row in self.rows)
+        main = files(__package__).joinpath("main.txt").read_text().replace("READ", "str" if strings else "json.loads")
+        return "".join(f"# {line}".rstrip() + "\n" for line in lines) + f"\n{self._program()}\n\n{main}"
+
+    def _program(self) -> str:
+        if self.program is None:
+            raise UserError(
+                "This run learned no program. Run it again without --words, and with a graph other than raw."
+            )
+        return self.program
+
+
+def _feedback(outcome: Outcome) -> Feedback:
+    return Feedback(**outcome.last("feedback") or {"passed": False})
+
+
+def _verdict(problem: Problem, feedback: Feedback, words: bool) -> str:
+    support = problem.task.support
+    if feedback.fit is None:
+        return "WARNING: NOTHING WAS CHECKED against your examples."
+    if words:
+        return feedback.text if feedback.passed else f"WARNING: THE RULE DOES NOT FIT YOUR EXAMPLES.\n{feedback.text}"
+    if feedback.passed:
+        return f"The program fits all {len(support):,} examples."
+    wrong = round((1 - feedback.fit) * len(support))
+    lines = [f"WARNING: THE PROGRAM DOES NOT FIT {wrong:,} OF {len(support):,} EXAMPLES. Do not trust its outputs."]
+    for miss in feedback.detail["wrong"][:5]:
+        example = support[miss["example"]]
+        got = "nothing" if miss["got"] is None else identity(miss["got"])
+        lines.append(f"  {identity(example.input):.80} should give {identity(example.output):.80}, and gives {got:.80}")
+    return "\n".join(lines)
+
+
+def _tallies(sheet: Sheet, rows: list[dict[str, Any]], score: Score) -> Iterable[str]:
+    if score.marks:
+        yield f"It gets {sum(score.marks):,} of {len(score.marks):,} held-out examples right ({score.value:.0%})."
+    output = sheet.columns.output
+    asked = sum(cells[output] is None for cells in sheet.rows.values())
+    empty = [str(line) for line, cells in zip(sheet.rows, rows, strict=True) if cells[output] is None]
+    if asked:
+        yield f"It fills in {asked - len(empty):,} of {asked:,} rows."
+    if empty:
+        yield f"WARNING: it gives no output for {sheet.unit} {', '.join(empty[:5])}{', ...' if empty[5:] else ''}."
