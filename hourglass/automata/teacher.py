@@ -1,0 +1,36 @@
+"""The one interface of the active learners."""
+
+from collections.abc import Callable, Sequence
+
+from hourglass.automata.dfa import DFA, Word
+from hourglass.automata.oracle import Query, Question
+
+
+class Teacher:
+    """All that a learner holds: the alphabet, a way to ask, and what it has been told. The target is not here."""
+
+    def __init__(self, alphabet: Sequence[str], ask: Callable[[Question], Query]) -> None:
+        self.alphabet = tuple(alphabet)
+        self.queries: list[Query] = []
+        self.labels: dict[Word, bool] = {}
+        self._ask = ask
+
+    def accepts(self, word: Word) -> bool:
+        """A membership query, unless the label is known."""
+        if word not in self.labels:
+            self._record(self._ask(word))
+        return self.labels[word]
+
+    def refute(self, hypothesis: DFA) -> Word | None:
+        """An equivalence query: a counterexample, or None if the hypothesis is right."""
+        self._record(self._ask(hypothesis))
+        return self.queries[-1].word
+
+    def _record(self, query: Query) -> None:
+        self.queries.append(query)
+        if query.word is not None:
+            self.labels[query.word] = bool(query.label)
+
+
+Learner = Callable[[Teacher], DFA]
+"""Asks until a hypothesis is accepted, and returns it."""
