@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 GUEST = Path(__file__).with_name("guest")
 TRIES = 3
-ANSWER_SECONDS = 10
+ANSWER_SECONDS = 30
 ENVIRONMENT = {
     "PYTHONHASHSEED": "0",
     "PYTHONUTF8": "1",
@@ -73,17 +73,19 @@ class ForkServer:
     def _send(self, descriptors: list[int]) -> None:
         with self._lock:
             self._running = self._running or self._start()
-            try:
-                socket.send_fds(self._running[1], [b"+"], descriptors)
-            except ConnectionError:
-                self.close()
-                self._running = self._start()
-                socket.send_fds(self._running[1], [b"+"], descriptors)
+            control = self._running[1]
+            # macOS loses descriptors that the sender closes while they travel, so wait for the receipt.
+            with suppress(ConnectionError):
+                socket.send_fds(control, [b"+"], descriptors)
+                if control.recv(1):
+                    return
+            self.close()
+            raise Lost("its server died")
 
     def _start(self) -> tuple[subprocess.Popen[bytes], socket.socket]:
         control, far_end = socket.socketpair()
-        control.settimeout(None)
-        far_end.settimeout(None)
+        for end in (control, far_end):
+            end.settimeout(None)  # whatever default the application has set
         # Some builds of Python find their own library only through this variable.
         loader = {name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"}
         with far_end, scratch_file() as complaints:
@@ -98,6 +100,7 @@ class ForkServer:
             )
             far_end.close()
             if control.recv(1):
+                control.settimeout(ANSWER_SECONDS)
                 return process, control
             control.close()
             process.wait()

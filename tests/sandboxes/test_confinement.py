@@ -66,6 +66,12 @@ def test_there_is_no_environment():
     assert refused("open(target).read()", f"/proc/{os.getpid()}/environ")
 
 
+def test_the_hosts_open_pipes_are_out_of_reach():
+    reader, writer = os.pipe()
+    with open(reader), open(writer, "w"):
+        assert refused("open(target, 'w')", f"/proc/{os.getpid()}/fd/{writer}")
+
+
 @pytest.mark.parametrize("kind", ["SOCK_STREAM", "SOCK_DGRAM"])
 def test_there_is_no_network(kind):
     with socket.socket(type=getattr(socket, kind)) as server:

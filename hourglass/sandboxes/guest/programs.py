@@ -5,6 +5,7 @@ import json
 import os
 import resource
 import sys
+import sysconfig
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -30,7 +31,8 @@ def prepare(numpy_parent: str | None = None) -> Callable[[], None]:
         sys.path.remove(numpy_parent)
         grants.append((os.path.join(numpy_parent, "numpy"), kernel.READ))
         hidden.append(numpy_parent)
-    grants += [(path, kernel.READ) for path in (*_shared_libraries(), "/etc/ld.so.cache", "/usr/share/zoneinfo")]
+    time_zones = sysconfig.get_config_var("TZPATH").split(os.pathsep)
+    grants += [(path, kernel.READ) for path in (*_shared_libraries(), "/etc/ld.so.cache", *time_zones)]
     os.dup2(kernel.ruleset([*grants, (os.devnull, kernel.READ_FILE | kernel.WRITE_FILE)]), SPARE)
     os.environ.clear()
     runner.prepare(hidden)

@@ -28,6 +28,10 @@ def prepare(hidden_folders: list[str]) -> None:
     sys.argv[:] = [FILE]
     vars(builtins).update(exit=sys.exit, quit=sys.exit)
     _hidden_folders[:] = sorted(hidden_folders, key=len, reverse=True)
+    # What Python sets up on first use (the compiler above all) would otherwise be paid for by every program.
+    rehearsal = '{"source": "def f(grid): return [row[::-1] for row in grid]", "entry": ["f"], "inputs": [[[1]], 0]}'
+    for _ in range(10):
+        run(json.loads(rehearsal), len, int)
 
 
 def run(job: "dict[str, Any]", emit: Callable[[bytes], object], restart_clock: Callable[[], object]) -> None:

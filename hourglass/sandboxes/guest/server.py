@@ -85,6 +85,7 @@ def _loop(control: socket.socket, work: Callable[[], None], forks: dict[int, int
             message, descriptors, _, _ = socket.recv_fds(control, 1, 3)
             if not message:
                 return
+            control.send(b"+")
             job, output, line = descriptors
             forks[line] = os.fork() or _become(work, job, output, line)
             os.close(job)

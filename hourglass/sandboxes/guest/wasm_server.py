@@ -11,6 +11,7 @@ import tempfile
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 from .server import OUTPUT, limit_program, read_job
@@ -74,13 +75,14 @@ def _load(engine: Any, path: str) -> Any:
     from wasmtime import WasmtimeError
     from wasmtime.component import Component
 
+    with suppress(WasmtimeError):
+        return Component.deserialize_file(engine, path)
     with open(f"{path}.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        try:
+        with suppress(WasmtimeError):  # another process has built it meanwhile
             return Component.deserialize_file(engine, path)
-        except WasmtimeError:
-            _build(path)
-            return Component.deserialize_file(engine, path)
+        _build(path)
+        return Component.deserialize_file(engine, path)
 
 
 def _build(path: str) -> None:
@@ -92,7 +94,8 @@ def _build(path: str) -> None:
         environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "VIRTUAL_ENV": f"{folder}/venv"}
 
         def python(*arguments: str) -> None:
-            subprocess.run([sys.executable, "-S", "-c", *arguments], cwd=folder, env=environment, check=True)
+            if subprocess.call([sys.executable, "-S", "-c", *arguments], cwd=folder, env=environment):
+                sys.exit(1)  # the host shows the last line of its complaint
 
         bundle = ["-d", "guest/wasm_app.wit", "-w", "program", "componentize", "guest.wasm_app", "-o", "python.wasm"]
         python("import componentize_py; componentize_py.script()", *bundle)
