@@ -7,6 +7,8 @@ __version__ = "0.1.0"
 
 # Each name is imported on first use, so that the command starts quickly. To add one, add a line to each list.
 if TYPE_CHECKING:
+    from hourglass.analysis.votes import avote as avote
+    from hourglass.analysis.votes import vote as vote
     from hourglass.domains.base import Domain as Domain
     from hourglass.domains.pairs.learned import Learned as Learned
     from hourglass.errors import UserError as UserError
@@ -17,12 +19,16 @@ if TYPE_CHECKING:
     from hourglass.models import ModelSpec as ModelSpec
     from hourglass.runs.checking import acheck as acheck
     from hourglass.runs.checking import check as check
+    from hourglass.runs.launch import acompete as acompete
     from hourglass.runs.launch import aresume as aresume
     from hourglass.runs.launch import arun as arun
+    from hourglass.runs.launch import compete as compete
     from hourglass.runs.launch import resume as resume
     from hourglass.runs.launch import run as run
     from hourglass.runs.learning import alearn as alearn
     from hourglass.runs.learning import learn as learn
+    from hourglass.runs.recipes import aexperiment as aexperiment
+    from hourglass.runs.recipes import experiment as experiment
     from hourglass.runs.run import Run as Run
     from hourglass.state import Example as Example
     from hourglass.state import Feedback as Feedback
@@ -31,13 +37,15 @@ if TYPE_CHECKING:
     from hourglass.state import Task as Task
 
 _EXPORTS = {
+    "analysis.votes": "avote vote",
     "domains.base": "Domain",
     "domains.pairs.learned": "Learned",
     "errors": "UserError",
     "graph": "Graph Parallel Stage stage",
     "models": "ModelSpec",
     "runs.checking": "acheck check",
-    "runs.launch": "aresume arun resume run",
+    "runs.launch": "acompete aresume arun compete resume run",
+    "runs.recipes": "aexperiment experiment",
     "runs.learning": "alearn learn",
     "runs.run": "Run",
     "state": "Example Feedback Problem State Task",

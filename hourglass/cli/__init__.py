@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from hourglass import __version__
-from hourglass.cli import applying, graphs, machine, running
+from hourglass.cli import applying, graphs, machine, running, voting
 from hourglass.cli.output import complain
 from hourglass.errors import Stopped, UserError
 
@@ -14,9 +14,12 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=N
 
 for command in (
     running.run,
+    running.compete,
+    running.experiment,
     running.resume,
     running.check,
     applying.apply,
+    voting.vote,
     graphs.graphs,
     machine.setup,
 ):

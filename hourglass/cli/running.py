@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 import hourglass
 from hourglass.cli.options import (
@@ -26,6 +26,26 @@ from hourglass.cli.output import finish, show, show_json
 def run(domain: DomainName, json: Json = False, **options: Any) -> None:
     """Draw K samples of each graph on each task, and print the scores."""
     finish(hourglass.run(domain, **settings(options)), as_json=json)
+
+
+@takes(Data, Methods, Design, Work, DomainOptions)
+def compete(
+    domain: DomainName,
+    consensus: Annotated[int, Option(metavar="N", help="Stop when N runs agree; 2 are enough after 25 runs.")] = 2,
+    max_runs: Annotated[int, Option(metavar="K", help="Most runs of a task.")] = 32,
+    speculate: Annotated[int, Option(metavar="S", help="Keep S more runs in flight: quicker, and dearer.")] = 0,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Competition mode: two attempts a query, by consensus and a Ranker."""
+    rules: dict[str, Any] = {"consensus": consensus, "max_runs": max_runs, "speculate": speculate}
+    finish(hourglass.compete(domain, **rules, **settings(options)), as_json=json)
+
+
+@takes(Data, Methods, Design, Samples, Work, DomainOptions)
+def experiment(recipe: Annotated[Path, Argument(metavar="RECIPE.toml")], json: Json = False, **options: Any) -> None:
+    """Run a recipe's grid of graphs and models as one run. Options override the recipe."""
+    finish(hourglass.experiment(recipe, **settings(options)), as_json=json)
 
 
 @takes(Data, Methods, Samples, Work)

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from pydantic_core import to_jsonable_python
@@ -30,6 +30,8 @@ class Job(Value):
     index: int = 0
     rounds: int = 5
     seed: int = 0
+    errand: Callable[[Any], Awaitable[Outcome]] | None = None
+    """What the Sample is to do in place of walking the method's graph, such as ranking candidates."""
 
 
 class Host(Protocol):
@@ -50,6 +52,8 @@ class Sample:
         self._calls: Counter[tuple[str, int]] = Counter()
 
     async def walk(self, graph: "Compiled") -> Outcome:
+        if self.job.errand:
+            return await self.job.errand(self)
         try:
             state = await graph.walk(self.task, self)
             predictions = state.answer if state.artifact is None else await self.domain.predict(state, self)

@@ -88,7 +88,7 @@ class Journal(Store):
             fits=feedback["passed"] if feedback else None,
             rounds=max((step.round for step in outcome.steps), default=0),
             failure=outcome.failure,
-            usage=self._usage(_SAMPLE, *key),
+            usage=self.sample_usage(*key),
         )
         with self.writing():
             steps = [(s.stage, s.round, {field: self.put(v) for field, v in s.wrote.items()}) for s in outcome.steps]
@@ -100,12 +100,16 @@ class Journal(Store):
                 self.put(score),
             )
             self.db.execute("INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?)", row)
-            self.db.execute(f"DELETE FROM losses WHERE {_SAMPLE}", key)
+            self.forget_loss(*key)
         return result
 
     def add_loss(self, method: str, task: str, sample: int, cause: str) -> None:
         with self.writing():
             self.db.execute("REPLACE INTO losses VALUES (?, ?, ?, ?)", (method, task, sample, cause))
+
+    def forget_loss(self, method: str, task: str, sample: int) -> None:
+        with self.writing():
+            self.db.execute(f"DELETE FROM losses WHERE {_SAMPLE}", (method, task, sample))
 
     def manifest(self) -> Manifest:
         if (stored := self.document("manifest")) is None:
@@ -137,6 +141,9 @@ class Journal(Store):
     def usage(self, method: str | None = None) -> Usage:
         """All that was paid for, unfinished samples included."""
         return self._usage("method = ?", method) if method else self._usage("true")
+
+    def sample_usage(self, method: str, task: str, sample: int) -> Usage:
+        return self._usage(_SAMPLE, method, task, sample)
 
     def _usage(self, where: str, *values: Any) -> Usage:
         return _as_usage(self.db.execute(f"SELECT {_USAGE} FROM calls WHERE {where}", values).fetchone())

@@ -10,6 +10,7 @@ from typing import Any, ParamSpec
 from pydantic import ValidationError
 
 from hourglass.errors import Stopped, UserError, explain
+from hourglass.runs.compete import hold_competitions
 from hourglass.runs.journal import Journal, Manifest, digest
 from hourglass.runs.loading import by_name
 from hourglass.runs.plan import Plan, make_plan
@@ -74,7 +75,16 @@ async def aresume(folder: str | Path, **changes: Any) -> Run:
         return await _sit(plan, reopen)
 
 
+async def acompete(
+    domain: Any = "arc", *, consensus: int = 2, max_runs: int = 32, speculate: int = 0, **options: Any
+) -> Run:
+    """Competition mode. The other options are those of `run`."""
+    rules = {"consensus": consensus, "max_runs": max_runs, "speculate": speculate}
+    return await start(configure(domain, competitions=[rules], **options))
+
+
 arun = _taking(Settings)
+compete = blocking(acompete)
 run = blocking(arun)
 resume = blocking(aresume)
 
@@ -82,7 +92,7 @@ resume = blocking(aresume)
 async def _sit(plan: Plan, open_journal: Callable[[], Journal]) -> Run:
     """Work until the run is done or must stop."""
     async with Sweep.start(plan, open_journal) as sweep:
-        await sweep.grid()
+        await (hold_competitions(sweep) if plan.settings.competitions else sweep.grid())
     halted = sweep.desk.halted
     if halted and not isinstance(halted, Stopped):
         raise halted

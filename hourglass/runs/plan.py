@@ -39,6 +39,7 @@ def make_plan(settings: Settings) -> Plan:
     graphs = {name: load_graph(graph, domain) for name, graph in given.items()}
     methods = _methods(graphs, settings)
     kit = Kit(domain, domain.prompt_files(), {name: method for name, (_, method) in methods.items()})
+    _check_competitions(settings, kit, problems)
     _rehearse(kit, next(iter(problems.values())))
 
     records = {
@@ -155,6 +156,20 @@ def _pinned(model: Any) -> Any:
 def _identity(method: Method) -> dict[str, Any]:
     """What decides a model's replies. Its address, tier and price may change between one sitting and the next."""
     return {role: model.model_dump(include={"name", "effort", "temperature"}) for role, model in method.models.items()}
+
+
+def _check_competitions(settings: Settings, kit: Kit, problems: Mapping[str, Problem]) -> None:
+    for contest in settings.competitions:
+        if contest.consensus > contest.max_runs:
+            raise UserError(f"{contest.consensus} runs cannot agree within --max-runs {contest.max_runs}.")
+        if settings.samples > 1:
+            raise UserError("A competition decides how many samples to draw. Use --max-runs, not --samples.")
+        if not all(problem.task.queries for problem in problems.values()):
+            raise UserError(
+                f"A competition votes on the outputs for queries, and tasks of {kit.domain.name} have none."
+            )
+        if not all("main" in method.models for method in kit.methods.values()):
+            raise UserError("A competition needs --model, for its Ranker.")
 
 
 def _rehearse(kit: Kit, problem: Problem) -> None:

@@ -14,15 +14,14 @@ from rich.table import Table
 from hourglass.runs.desk import Desk
 from hourglass.runs.plan import Plan
 from hourglass.runs.tables import dollars, percent
-from hourglass.state import Result
 
 SECONDS_BETWEEN_LOG_LINES = 15
 
 
 class Progress:
     def __init__(self, plan: Plan, desk: Desk) -> None:
-        self.each = plan.settings.samples * len(plan.kit.methods)
-        """Samples that finish a task."""
+        self.each = (len(plan.settings.competitions) or plan.settings.samples) * len(plan.kit.methods)
+        """Samples, or a competition's decisions, that finish a task."""
         self._plan, self._desk = plan, desk
         self._done: Counter[str] = Counter()
         self._fresh = self._scored = 0
@@ -30,10 +29,10 @@ class Progress:
         self._began = time.monotonic()
         self._live = Live(console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False)
 
-    def add(self, result: Result, *, fresh: bool) -> None:
-        self._done[result.task] += 1
+    def add(self, task: str, score: float | None, *, fresh: bool) -> None:
+        self._done[task] += 1
         self._fresh += fresh
-        if (score := result.score) is not None:
+        if score is not None:
             self._scored += 1
             self._score += score
 
@@ -43,7 +42,7 @@ class Progress:
         left = "?" if pace is None else timedelta(seconds=round(pace * (tasks * self.each - done)))
         finished = sum(count >= self.each for count in self._done.values())
         return (
-            f"{finished}/{tasks} tasks, {done}/{tasks * self.each} samples, "
+            f"{finished}/{tasks} tasks, {self._desk.spent.calls:,} calls, "
             f"score {percent(self._score / self._scored if self._scored else None)}, "
             f"{dollars(self._desk.spent.cost_usd)} spent, {left} left"
         )

@@ -9,8 +9,11 @@ from rich.console import RenderableType
 
 from hourglass.errors import UserError
 from hourglass.runs import tables
+from hourglass.runs.decisions import competition_rows
 from hourglass.runs.journal import Journal
+from hourglass.runs.published import beside_published, published_table
 from hourglass.runs.scores import Row, summarise
+from hourglass.runs.settings import Competition
 
 if TYPE_CHECKING:
     from hourglass.domains.pairs.learned import Learned
@@ -29,7 +32,10 @@ class Run:
     @cached_property
     def results(self) -> list[Row]:
         """One row for each method."""
-        return [summarise(self.journal, method, self.manifest.settings["samples"]) for method in self.manifest.methods]
+        settings, methods = self.manifest.settings, self.manifest.methods
+        if contests := [Competition(**rules) for rules in settings["competitions"]]:
+            return [row for method in methods for row in competition_rows(self.journal, method, contests)]
+        return [summarise(self.journal, method, settings["samples"]) for method in methods]
 
     @cached_property
     def learned(self) -> "Learned":
@@ -49,7 +55,7 @@ class Run:
 
     @property
     def complete(self) -> bool:
-        return all(row.finished == row.tasks * row.samples for row in self.results)
+        return all(row.complete for row in self.results)
 
     @property
     def status(self) -> str:
@@ -64,6 +70,7 @@ class Run:
             "caveats": list(self.manifest.caveats),
             **({"learned": self.learned.model_dump(exclude={"rows", "sheet"})} if self.has_learned else {}),
             "results": [{"method": row.method} | row.model_dump() for row in self.results],
+            "published": [figure._asdict() for figure in beside_published(self.manifest, self.results)],
         }
 
     def notes(self) -> Iterator[str]:
@@ -72,17 +79,21 @@ class Run:
         for row in self.results:
             if row.finished and not row.pass_at and not self.has_learned:
                 yield f"{row.method}: unscored, because the data has no answers. The predictions can be exported."
-            if row.finished < row.tasks * row.samples:
-                yield f"{row.method}: incomplete. Scores cover {row.finished} of {row.tasks * row.samples} samples."
+            if not row.complete:
+                yield f"{row.method}: incomplete. The scores cover only what has finished ({row.finished} samples)."
             if losses := self.journal.losses(row.method):
                 yield f"{row.method}: {len(losses)} lost to infrastructure and not scored. The last: {losses[-1][2]}"
             for cause, count in list(row.failures.items())[:5]:
                 yield f"{row.method}: {count} failed: {cause}"
 
     def __rich_console__(self, *_: object) -> Iterator[RenderableType]:
-        yield tables.scores(self.results)
+        if title := self.manifest.settings["title"]:
+            yield tables.plain(title, "bold")
+        yield (tables.competition if self.manifest.settings["competitions"] else tables.scores)(self.results)
         if any(row.bands for row in self.results):
             yield tables.bands(self.results)
+        if beside := beside_published(self.manifest, self.results):
+            yield published_table(beside)
         yield from (tables.plain(note, "yellow") for note in self.notes())
         if self.has_learned:
             yield tables.plain(f"{self.learned.description}\n")

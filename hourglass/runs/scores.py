@@ -21,6 +21,7 @@ class Row(Usage):
     """For each task, as planned."""
     finished: int
     """Samples drawn and scored, over all tasks."""
+    complete: bool
     errors: int
     """Samples lost to infrastructure."""
     pass_at: dict[str, float]
@@ -66,9 +67,10 @@ def summarise(journal: Journal, method: str, samples: int) -> Row:
     failures: Counter[str] = Counter()
     finished = 0
     for task, group in groupby(journal.results(method), lambda result: result.task):
-        results = list(group)
-        finished += len(results)
-        failures.update(result.failure for result in results if result.failure)
+        drawn = list(group)
+        finished += len(drawn)
+        failures.update(result.failure for result in drawn if result.failure)
+        results = [result for result in drawn if result.sample < samples]
         figures = [figure for result in results for figure in result.metrics.items()]
         metrics.add(figures)
         overall.add(("fits", result.fits) for result in results if result.fits is not None)
@@ -84,6 +86,7 @@ def summarise(journal: Journal, method: str, samples: int) -> Row:
         tasks=len(bands),
         samples=samples,
         finished=finished,
+        complete=finished == len(bands) * samples,
         errors=len(journal.losses(method)),
         pass_at=dict(sorted(passes.means().items(), key=lambda item: int(item[0]))),
         **{name: overall.means().get(name) for name in ("first_run", "best_of_k", "fits")},

@@ -9,8 +9,18 @@ from pydantic import ConfigDict, Field
 from pydantic.dataclasses import dataclass
 
 from hourglass.models import ModelSpec
+from hourglass.state import Value
 
 Count = Annotated[int, Field(ge=1)]
+
+
+class Competition(Value):
+    """Competition mode: draw runs of a task until `consensus` of them agree, or there are `max_runs`."""
+
+    consensus: Count = 2
+    max_runs: Annotated[int, Field(ge=1, le=1000)] = 32
+    speculate: Annotated[int, Field(ge=0)] = 0
+    """Further runs to keep in flight, which may prove needless. They buy time, and never change an answer."""
 
 
 @dataclass(frozen=True, config=ConfigDict(extra="forbid", defer_build=True, hide_input_in_errors=True))
@@ -41,9 +51,15 @@ class Settings:
     out: str | Path | None = None
     progress: bool = True
 
+    competitions: tuple[Competition, ...] = ()
+    """In place of `samples`. Several share their runs."""
+    title: str | None = None
+    published: Mapping[str, Mapping[str, Mapping[str, float]]] = field(default_factory=dict)
+    """Figures to show beside ours, by model, then graph, then figure."""
+
 
 MODEL_OPTIONS = ("base_url", "effort", "tier")
 """Settings that fill in whatever a model's own spec leaves unset."""
 
-FIXED = ("domain", "options", "tasks", "limit", "model", "effort", "rounds", "seed", "out")
+FIXED = ("domain", "options", "tasks", "limit", "model", "effort", "rounds", "seed", "out", "competitions")
 """Settings that `resume` cannot change, since earlier samples were drawn under them."""

@@ -1,8 +1,8 @@
 """The driver: it hands samples to the crew, scores what comes back, and journals it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from itertools import product
 from typing import Any, Self, TypeVar
 
@@ -46,31 +46,37 @@ class Sweep:
     async def grid(self) -> None:
         """k samples of each method on each task. Every task gets one before any gets two, in case the run stops."""
         cells = product(range(self.plan.settings.samples), self.plan.problems, self.plan.kit.methods)
-        await each(cells, lambda cell: self.sample(cell[2], cell[1], cell[0]), self.desk.width)
+
+        async def fill(cell: tuple[int, str, str]) -> None:
+            index, task, method = cell
+            stored = self.journal.result(method, task, index)
+            if result := stored or await self.sample(method, task, index):
+                self.progress.add(task, result.score, fresh=not stored)
+
+        await each(cells, fill, self.desk.width)
 
     async def sample(self, method: str, task: str, index: int) -> Result | None:
         """The sample's result, from the journal if it is there. None if it is lost, or the run has halted."""
+        problem, settings = self.plan.problems[task], self.plan.settings
         result = self.journal.result(method, task, index)
-        fresh = result is None
-        if fresh and not self.desk.halted:
-            try:
-                result = await self._draw(method, task, index)
-            except Exception as error:  # even after a bug, the calls in flight are stored before it is raised
-                self.desk.halt(error)
-        if result:
-            self.progress.add(result, fresh=fresh)
+        if not result and not self.desk.halted:
+            job = Job(method=method, task=problem.task, index=index, rounds=settings.rounds, seed=settings.seed)
+            with self.guard(job):
+                outcome = await self.crew.draw(job)
+                score = await self._judge(self.domain.score, problem, outcome)
+                result = self.journal.add_result(method, task, index, outcome, score)
         return result
 
-    async def _draw(self, method: str, task: str, index: int) -> Result | None:
-        problem, settings = self.plan.problems[task], self.plan.settings
-        job = Job(method=method, task=problem.task, index=index, rounds=settings.rounds, seed=settings.seed)
+    @contextmanager
+    def guard(self, job: Job) -> Iterator[None]:
+        """A loss is noted. Any other error halts the run, and is raised once the calls in flight are stored."""
         try:
-            outcome = await self.crew.draw(job)
-            score = await self._judge(self.domain.score, problem, outcome)
-        except Lost as loss:
-            self.journal.add_loss(method, task, index, str(loss))
-            return None
-        return self.journal.add_result(method, task, index, outcome, score)
+            try:
+                yield
+            except Lost as loss:
+                self.journal.add_loss(job.method, job.task.id, job.index, str(loss))
+        except Exception as error:
+            self.desk.halt(error)
 
     async def _judge(self, function: Callable[..., T], *args: Any) -> T:
         """Run code that sees answers: here if it is cheap, and never on a sample's worker."""

@@ -57,6 +57,16 @@ def scores(rows: Sequence[Row]) -> Table:
     return table(list(columns), zip(*columns.values(), strict=True))
 
 
+def competition(rows: Sequence[Row]) -> Table:
+    def cells(row: dict[str, Any]) -> list[object]:
+        scores = (percent(row[name]) for name in ("slot1", "pass_at_2", "oracle"))
+        costs = dollars(row["cost_per_task"]), dollars(row["cost_usd"])
+        return [row["method"], row["tasks"], row["consensus"], row["samples"], *scores, row["runs"], *costs]
+
+    header = ["method", "tasks", "N", "K", "slot 1", "pass@2", "oracle", "runs", "a task", "cost"]
+    return table(header, (cells(dict(row)) for row in rows))
+
+
 def bands(rows: Sequence[Row]) -> Table:
     names = list(dict.fromkeys(band for row in rows for band in row.bands))
     counted = any("queries" in row.metrics for row in rows)
