@@ -29,6 +29,9 @@ class DomainOptions:
     output: Annotated[str | None, Option(metavar="COLUMN", help="pairs: the output column.  [default: output]")]
     holdout: Annotated[float | None, Option(metavar="N", help="pairs: examples to test on, as a count or a share.")]
     words: Annotated[bool | None, Option("--words", help="pairs: learn a rule in words, and run no code.")]
+    feedback: Annotated[
+        str | None, Option(help="verilog, refmodel: spec, or reference (oracle-assisted).  [default: spec]")
+    ]
     set: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="An option of your own domain.")]
 
 
@@ -39,6 +42,8 @@ class Design:
     limit: Annotated[int | None, Option(metavar="N", help="Only the first N tasks.")]
     model: Annotated[list[str] | None, Option(metavar="PROVIDER:NAME", help="Such as openai:gpt-5.5. Repeatable.")]
     effort: Annotated[str | None, Option(help="Reasoning effort, such as low, medium or high.")]
+    temperature: Annotated[float | None, Option(help="Sampling temperature.  [default: the provider's]")]
+    max_tokens: Annotated[int | None, Option(metavar="N", help="Cap on each reply, thinking included.")]
     rounds: Annotated[int | None, Option(metavar="M", help="Most rounds of refinement.  [default: 5]")]
     seed: Annotated[int | None, Option(help="Seeds a domain's own draws.  [default: 0]")]
     out: Annotated[Path | None, Option(metavar="RUN", help="The new run's folder.  [default: under runs/]")]
@@ -62,7 +67,18 @@ class Work:
 
     base_url: Annotated[str | None, Option(metavar="URL", help="Another server that speaks the provider's protocol.")]
     tier: Annotated[str | None, Option(help="standard, or at half price flex or batch; or files.")]
+    api: Annotated[str | None, Option(help="OpenAI's wire format: chat or responses.")]
+    budget: Annotated[float | None, Option(metavar="USD", help="Cap on the whole run's cost.  [default: 10]")]
+    token_budget: Annotated[int | None, Option(metavar="N", help="Cap on the whole run's tokens.")]
+    price: Annotated[str | None, Option(metavar="IN,OUT[,CACHED]", help="Dollars per million tokens.")]
+    rpm: Annotated[float | None, Option(metavar="N", help="Most requests a minute.")]
+    tpm: Annotated[float | None, Option(metavar="N", help="Most tokens a minute.")]
+    patience: Annotated[float | None, Option(metavar="SECONDS", help="How long an outage may last.  [default: 300]")]
     concurrency: Annotated[int | None, Option(metavar="N", help="Calls in flight in the whole run.  [default: 64]")]
+
+
+class Replies:
+    replies: Annotated[list[Path] | None, Option(metavar="FILE", help="Replies for --tier files. Repeatable.")]
 
 
 def takes(*groups: type) -> Callable[[Command], Command]:

@@ -11,6 +11,8 @@ DOMAINS = {
 """Named here and imported on use, so that no run pays for another domain's libraries."""
 
 SETUP: dict[str, str] = {
+    "simulator": "hourglass.sandboxes.verilog:icarus",
+    "chipbench": "hourglass.domains.chip.data:fetch_chipbench",
     "linguini": "hourglass.domains.linguini.data:fetch",
 }
 """For `hourglass setup`: functions of no argument that fetch something, and return where it is."""

@@ -1,0 +1,85 @@
+"""What pyslang can tell of a reference: its ports, which of them are clocks and resets, and its constants."""
+
+from typing import Any
+
+from hourglass.domains.chip.harness.ports import CLOCK_NAME, Interface, Port
+
+_DIRECTIONS = {"In": "input", "Out": "output", "InOut": "inout"}
+
+
+def read_structure(reference: str) -> tuple[Interface, list[int]]:
+    """Synchronous resets are left as data: only simulation can tell their polarity."""
+    from pyslang import Bag, LiteralBase, SourceManager, ast, syntax
+
+    options = ast.CompilationOptions()
+    options.topModules = {"RefModule"}
+    compilation = ast.Compilation(Bag([options]))
+    sources = SourceManager()
+    compilation.addSyntaxTree(syntax.SyntaxTree.fromText(reference, sources))
+    top = compilation.getRoot().topInstances[0]
+
+    drivers: dict[str, str | None] = {}  # a submodule's port or a wire, and the signal that it merely renames
+    edges: dict[str | None, int | None] = {}  # a signal whose edge triggers a block, and its level if it resets
+    constants: set[int] = set()
+
+    def note(node: Any) -> None:
+        if isinstance(node, ast.InstanceSymbol):
+            for link in node.portConnections:
+                if inner := getattr(link.port, "internalSymbol", None):
+                    drivers[inner.hierarchicalPath] = _signal(link.expression)
+        elif isinstance(node, ast.NetSymbol) and node.initializer:
+            drivers[node.hierarchicalPath] = _signal(node.initializer)
+        elif isinstance(node, ast.ContinuousAssignSymbol) and (wire := _signal(getattr(node.assignment, "left", None))):
+            drivers[wire] = _signal(getattr(node.assignment, "right", None))
+        elif isinstance(node, ast.TimedStatement):
+            edges.update(_edges(node))
+        elif isinstance(node, ast.IntegerLiteral) and not node.value.hasUnknown:
+            constants.add(int(node.value.toString(LiteralBase.Decimal, False)))
+
+    top.visit(note)
+    levels = {_source(signal, drivers): level for signal, level in edges.items()}
+    ports = [_port(port, levels) for port in top.body.portList]
+    return Interface(ports=tuple(_with_clocks(ports))), sorted(constants)
+
+
+def _signal(expression: Any) -> str | None:
+    from pyslang import ast
+
+    while isinstance(expression, ast.ConversionExpression):
+        expression = expression.operand
+    return expression.symbol.hierarchicalPath if isinstance(expression, ast.NamedValueExpression) else None
+
+
+def _edges(block: Any) -> dict[str | None, int | None]:
+    """Of a block's several edges, those that its body also reads are asynchronous resets."""
+    from pyslang import ast
+
+    levels = {ast.EdgeKind.PosEdge: 1, ast.EdgeKind.NegEdge: 0}
+    events = [e for e in getattr(block.timing, "events", [block.timing]) if getattr(e, "edge", None) in levels]
+    read: set[str | None] = set()
+    if len({_signal(event.expr) for event in events}) > 1:
+        block.stmt.visit(lambda node: read.add(_signal(node)))
+    return {_signal(event.expr): levels[event.edge] if _signal(event.expr) in read else None for event in events}
+
+
+def _source(signal: str | None, drivers: dict[str, str | None]) -> str | None:
+    for _ in drivers:  # bounded, since wires may form a loop
+        signal = drivers.get(signal or "") or signal
+    return signal
+
+
+def _port(port: Any, levels: dict[str | None, int | None]) -> Port:
+    direction, path = _DIRECTIONS[port.direction.name], port.internalSymbol.hierarchicalPath
+    edge = direction == "input" and port.type.bitWidth == 1 and path in levels
+    fields = {"name": port.name, "direction": direction, "width": port.type.bitWidth, "edge": edge}
+    return Port.model_validate({**fields, "resets_at": levels[path] if edge else None})
+
+
+def _with_clocks(ports: list[Port]) -> list[Port]:
+    """Beside a clock that is named as one, other signals with edges are strobes, and get random data."""
+    bits = [port for port in ports if port.direction == "input" and port.width == 1]
+    triggers = [port for port in bits if port.edge and port.resets_at is None]
+    named = [port for port in bits if CLOCK_NAME.fullmatch(port.name)]
+    named += [port for port in triggers if CLOCK_NAME.search(port.name)]
+    clocks = named or triggers
+    return [port.model_copy(update={"clock": True, "resets_at": None}) if port in clocks else port for port in ports]
