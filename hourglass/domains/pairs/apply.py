@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from hourglass.domains.pairs.examples import Columns
-from hourglass.domains.pairs.table import Row, read_rows
+from hourglass.domains.pairs.table import Row, is_typed, read_rows
 from hourglass.domains.pairs.write import as_text, write_rows
 from hourglass.errors import UserError
 from hourglass.sandboxes import Attempt, run_python
 
 NOT_RUN = "Not run"  # how the sandbox marks the inputs after one that hung or crashed the program
 RESTARTS = 3
-CHUNK_ROWS = 20_000
+CHUNK_ROWS = 5_000
 CHUNK_CHARACTERS = 2_000_000
 
 
@@ -40,12 +40,18 @@ def attempts(program: str, inputs: Sequence[Any], text: bool) -> list[Attempt]:
 def apply(program: str, columns: Columns, source: Path, out: Path, *, text: bool) -> Applied:
     """Copy `source` to `out`, with each empty output filled in."""
     applied = Applied()
+    retype = text and is_typed(source)  # a program that was learned on text expects "7", not 7
+
+    def input_of(row: Row) -> Any:
+        if retype:
+            return columns.input_of({name: as_text(row.cells[name]) for name in columns.inputs})
+        return columns.input_of(row.cells)
 
     def filled() -> Iterator[dict[str, Any]]:
         for chunk in _chunks(read_rows(source, columns.inputs, columns.output)):
             empty = [row for row in chunk if row.cells[columns.output] is None]
             applied.kept += len(chunk) - len(empty)
-            results = attempts(program, [columns.input_of(row.cells) for row in empty], text)
+            results = attempts(program, list(map(input_of, empty)), text)
             for row, attempt in zip(empty, results, strict=True):
                 row.cells[columns.output] = attempt.value
                 if attempt.value is not None:
@@ -77,7 +83,7 @@ def _chunks(rows: Iterator[Row]) -> Iterator[list[Row]]:
     chunk, size = [], 0
     for row in rows:
         chunk.append(row)
-        size += len(str(row.cells))
+        size += row.size
         if len(chunk) == CHUNK_ROWS or size > CHUNK_CHARACTERS:
             yield chunk
             chunk, size = [], 0

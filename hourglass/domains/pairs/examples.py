@@ -8,11 +8,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from hourglass.domains.pairs.table import JSON_LINES, read_rows
+from hourglass.domains.pairs.table import is_typed, read_rows
 from hourglass.errors import UserError
 from hourglass.state import Example, Task, Value
 
 MAX_ROWS = 100_000
+MAX_BYTES = 32 * 2**20
+TOO_LARGE = "Learn from a part of it, and fill in the rest with `hourglass apply`."
 RUNS = re.compile(r"(?P<digits>\d+)|(?P<capitals>[A-Z]+)|(?P<letters>[^\W\dA-Z_]+)")
 
 
@@ -88,13 +90,13 @@ class Sheet(Value):
 
 
 def read_sheet(path: Path, columns: Columns) -> Sheet:
-    text = path.suffix.lower() not in JSON_LINES
-    rows = dict(islice(read_rows(path, columns.inputs, columns.output, needs_output=text), MAX_ROWS + 1))
+    if path.is_file() and path.stat().st_size > MAX_BYTES:
+        raise UserError(f"{path}: larger than the limit of {MAX_BYTES >> 20} MiB. {TOO_LARGE}")
+    text = not is_typed(path)
+    read = read_rows(path, columns.inputs, columns.output, needs_output=text)
+    rows = {row.line: row.cells for row in islice(read, MAX_ROWS + 1)}
     if len(rows) > MAX_ROWS:
-        raise UserError(
-            f"{path}: more than the limit of {MAX_ROWS:,} rows. "
-            "Learn from a part of it, and fill in the rest with `hourglass apply`."
-        )
+        raise UserError(f"{path}: more than the limit of {MAX_ROWS:,} rows. {TOO_LARGE}")
     return Sheet(name=path.name, columns=columns, rows=rows, text=text)
 
 

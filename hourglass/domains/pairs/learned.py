@@ -9,6 +9,7 @@ from pydantic import Field
 
 from hourglass.domains.pairs.apply import Applied, apply, attempts, cause
 from hourglass.domains.pairs.examples import Sheet, identity
+from hourglass.domains.pairs.table import is_typed
 from hourglass.errors import UserError
 from hourglass.state import Feedback, Outcome, Problem, Score, Value
 
@@ -44,13 +45,14 @@ class Learned(Value):
         outcome, score = max(usable, key=lambda sample: _feedback(sample[0]).fit or 0)
         feedback, sheet = _feedback(outcome), Sheet(**problem.answers["sheet"])
         rows = sheet.filled(problem.task.queries, outcome.predictions)
-        rule, artifact = outcome.last("rule"), outcome.last("artifact")
+        artifact = outcome.last("artifact")
+        latest = Outcome(steps=tuple(step for step in outcome.steps if step.round == outcome.steps[-1].round))
         notes = [_verdict(problem, feedback, words), *_tallies(sheet, rows, score)]
         return cls(
-            phi=outcome.last("phi"),
-            rule=rule,
+            phi=latest.last("phi"),
+            rule=latest.last("rule"),  # an earlier one would describe an earlier program
             program=None if words else artifact,
-            plan=artifact if words else outcome.last("plan"),
+            plan=artifact if words else latest.last("plan"),
             fits=feedback.passed,
             fit=feedback.fit or 0,
             accuracy=score.value,
@@ -80,6 +82,11 @@ class Learned(Value):
 
     def apply(self, source: str | Path, out: str | Path) -> Applied:
         """Copy a table of any size to `out`, with each empty output filled in."""
+        typed = any(not isinstance(row[name], str) for row in self.rows for name in self.sheet.columns.inputs)
+        if typed and not is_typed(Path(source)):
+            raise UserError(
+                f"{source}: its cells are text, and the program was learned on JSON values. Use JSON Lines."
+            )
         return apply(self._program(), self.sheet.columns, Path(source), Path(out), text=self.sheet.text)
 
     def script(self) -> str:

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 from hourglass.errors import UserError
 from hourglass.files import parse_json
 
-JSON_LINES = (".jsonl", ".ndjson", ".json")
 SEPARATORS = ",;\t|"
 NO_SEPARATOR = "\x1f"
 HEAD_LINES = 100  # the header is among these
@@ -24,6 +23,8 @@ class Row(NamedTuple):
     line: int
     cells: dict[str, Any]
     """By column. A column that was asked for has the name it was asked by, however the file spells it."""
+    size: int
+    """In characters."""
 
 
 class Header(NamedTuple):
@@ -31,6 +32,11 @@ class Header(NamedTuple):
     """The number of its last line."""
     separator: str
     titles: list[str]
+
+
+def is_typed(path: Path) -> bool:
+    """Whether the file is JSON Lines. In any other, every cell is text."""
+    return path.suffix.lower() in (".jsonl", ".ndjson", ".json")
 
 
 def read_rows(path: Path, inputs: Sequence[str], output: str, *, needs_output: bool = False) -> Iterator[Row]:
@@ -41,7 +47,7 @@ def read_rows(path: Path, inputs: Sequence[str], output: str, *, needs_output: b
     asked = (*inputs, output)
     if len(set(map(_key, asked))) < len(asked):
         raise UserError(f"A column is named twice among the inputs and the output: {', '.join(asked)}.")
-    read = _json_rows if path.suffix.lower() in JSON_LINES else _delimited_rows
+    read = _json_rows if is_typed(path) else _delimited_rows
     with _lines(path) as lines:
         for row in read(path, lines, asked if needs_output else tuple(inputs), asked):
             if output not in row.cells or (read is _delimited_rows and not row.cells[output].strip()):
@@ -79,7 +85,7 @@ def _json_rows(path: Path, lines: Iterator[str], needed: tuple[str, ...], asked:
         cells = dict(zip(_columns(path, tuple(record), asked), record.values(), strict=True))
         if any(name not in cells for name in needed):
             raise _missing(place, needed, list(record))
-        yield Row(number, cells)
+        yield Row(number, cells, len(line))
 
 
 def _delimited_rows(path: Path, lines: Iterator[str], needed: tuple[str, ...], asked: tuple[str, ...]) -> Iterator[Row]:
@@ -101,8 +107,8 @@ def _delimited_rows(path: Path, lines: Iterator[str], needed: tuple[str, ...], a
                     f"{path}, line {line}: {len(cells)} cells under a header of {width}. "
                     f"Put double quotes around a cell that holds {header.separator!r}."
                 )
-            if "".join(cells).strip() and cells != header.titles:
-                yield Row(line, dict(zip(columns, cells + [""] * (width - len(cells)), strict=False)))
+            if (size := len("".join(cells).strip())) and cells != header.titles:
+                yield Row(line, dict(zip(columns, cells + [""] * (width - len(cells)), strict=False)), size)
             line = header.end + reader.line_num + 1
     except csv.Error as error:
         raise UserError(

@@ -3,12 +3,14 @@
 import csv
 import json
 import re
-from collections.abc import Iterable
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
-from hourglass.domains.pairs.table import HEAD_LINES, JSON_LINES
+from hourglass.domains.pairs.table import HEAD_LINES, is_typed
 from hourglass.errors import UserError
 
 FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
@@ -16,27 +18,39 @@ HARMLESS = re.compile(r"\s*[+-]?(?:[$€£]?[\d.,]+(?:[eE][+-]?\d+)?%?)?\s*")  #
 
 
 def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
 
 
 def as_cell(value: Any) -> str:
     """A leading apostrophe tells a spreadsheet that the cell is text."""
-    text = "" if value is None else as_text(value)
+    text = as_text(value)
     return "'" + text if FORMULA.match(text) and not HARMLESS.fullmatch(text) else text
 
 
 def write_rows(path: Path, rows: Iterable[dict[str, Any]]) -> None:
-    """The format follows the suffix. `path` is replaced only once every row is written."""
-    partial = path.parent / f".{path.name}.partial"
+    """The format follows the suffix."""
+    with replacing(path) as file:
+        if is_typed(path):
+            file.writelines(as_text(row) + "\n" for row in rows)
+        else:
+            _write_delimited(path, file, rows)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[TextIO]:
+    """A file that takes the place of `path` only once it is whole."""
+    if path.exists() and not path.is_file():
+        raise UserError(f"{path} is not a file. Give --out the name of one.")
+    target = path.resolve()
+    partial = target.with_name(f".{target.name}.partial")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-                if path.suffix.lower() in JSON_LINES:
-                    file.writelines(as_text(row) + "\n" for row in rows)
-                else:
-                    _write_delimited(path, file, rows)
-            partial.replace(path)
+                if target.exists():
+                    shutil.copymode(target, partial)
+                yield file
+            partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:

@@ -25,7 +25,7 @@ def queries_in(prompt):
     return [json.loads(query) for query in re.findall(r"(?m)^Query \d+: (.*)", prompt)]
 
 
-def scripted(infer=VELMIC.get):
+def scripted(infer=lambda query: VELMIC.get(str(query), "?")):
     def reply(prompt):
         if "You are the interpreter" in prompt:
             return f"<answer>{json.dumps([infer(query) for query in queries_in(prompt)])}</answer>"

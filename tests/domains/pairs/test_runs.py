@@ -153,6 +153,22 @@ def test_apply_keeps_given_outputs_and_other_columns_over_many_chunks(run, serve
     assert path.read_text().splitlines()[1:] == ["'=A1,1,mine", *(f"x,{-n},{-2 * n}" for n in range(45_000))]
 
 
+def test_apply_gives_the_program_the_types_that_it_was_learned_on(run, server, tmp_path):
+    server.reply = lambda prompt: reply_with("def transform(x):\n    return x + x\n")
+    (tmp_path / "new.jsonl").write_text('{"input": 4}')
+    run("input,output\n1,11\n").learned.apply(tmp_path / "new.jsonl", tmp_path / "out.jsonl")
+    assert json.loads((tmp_path / "out.jsonl").read_text()) == {"input": 4, "output": "44"}
+    typed = run('{"input": 1, "output": 2}', "t.jsonl", out=tmp_path / "typed").learned
+    with pytest.raises(UserError, match="learned on JSON values"):
+        typed.apply(tmp_path / "t.csv", tmp_path / "out.csv")
+
+
+def test_a_rule_that_the_program_has_left_behind_is_not_shown(run, server):
+    server.reply = in_turn("def transform(x):\n    return x\n", DOUBLE)
+    learned = run(graphs="code-only").learned
+    assert (learned.rule, learned.program) == (None, DOUBLE)
+
+
 def test_a_row_that_ends_the_program_costs_only_itself(run, server, tmp_path):
     server.reply = in_turn("import os\ndef transform(x):\n    return os._exit(0) if x == '0' else 2 * int(x)\n")
     learned, path = run().learned, tmp_path / "new.csv"
