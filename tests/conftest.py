@@ -3,6 +3,7 @@ import os
 import pytest
 
 from tests.helpers import REPLY
+from tests.isolation import pytest_pyfunc_call  # noqa: F401
 from tests.loopback import Loopback
 
 
