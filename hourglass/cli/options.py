@@ -32,7 +32,7 @@ class DomainOptions:
     feedback: Annotated[
         str | None, Option(help="verilog, refmodel: spec, or reference (oracle-assisted).  [default: spec]")
     ]
-    set: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="An option of your own domain.")]
+    set: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="Any other option of the domain.")]
 
 
 class Design:
@@ -52,6 +52,9 @@ class Design:
 class Methods:
     graph: Annotated[
         list[str] | None, Option(metavar="NAME", help="Or FILE.py:OBJECT. Repeatable.  [default: hourglass]")
+    ]
+    learner: Annotated[
+        list[str] | None, Option(metavar="NAME", help="dfa: lstar, kv, ttt, bayes or bayes-labels. Repeatable.")
     ]
     role: Annotated[
         list[str] | None, Option(metavar="ROLE=PROVIDER:NAME", help="A model for another role, such as weak.")
@@ -75,6 +78,8 @@ class Work:
     tpm: Annotated[float | None, Option(metavar="N", help="Most tokens a minute.")]
     patience: Annotated[float | None, Option(metavar="SECONDS", help="How long an outage may last.  [default: 300]")]
     concurrency: Annotated[int | None, Option(metavar="N", help="Calls in flight in the whole run.  [default: 64]")]
+    workers: Annotated[int | None, Option(metavar="N", help="Worker processes on a local Ray, or on each node.")]
+    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Join a Ray cluster: auto, or HOST:PORT.")]
 
 
 class Replies:
@@ -100,6 +105,8 @@ def takes(*groups: type) -> Callable[[Command], Command]:
 def settings(options: dict[str, Any]) -> dict[str, Any]:
     """The options that the user gave, under the names that the Python API uses."""
     given = {name: value for name, value in options.items() if value not in (None, [], ())}
+    if "learner" in given:
+        given["graph"] = [*given.get("graph", ["hourglass"] if "model" in given else []), *given.pop("learner")]
     if "graph" in given:
         given["graphs"] = given.pop("graph")
     if "role" in given:

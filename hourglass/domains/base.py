@@ -51,6 +51,10 @@ class Domain(Value):
     def default_graphs(self, has_model: bool) -> Sequence[str]:
         return ["hourglass"]
 
+    def companions(self, graphs: Sequence[str]) -> Sequence[str]:
+        """Graphs that always run beside these, for a fair table."""
+        return []
+
     def adapt(self, graph: Graph) -> Graph:
         """The graph as it runs here."""
         return graph
@@ -78,6 +82,9 @@ class Domain(Value):
         return Score(marks=marks, reason=outcome.failure or f"{sum(marks)} of {len(marks)} queries right")
 
     # The sample's side, which does not.
+
+    async def prepare(self, sample: "Sample") -> None:
+        """Set the sample's `task` or `rounds`, before its graph is walked."""
 
     def read(self, field: str, reply: str, task: Task) -> Any:
         """One field of a reply. Raises InvalidOutput."""

@@ -49,17 +49,19 @@ class Sample:
         self.rounds = job.rounds
         self.round = 0
         self.steps: list[Step] = []
+        self.consulted: list[Any] = []
         self._calls: Counter[tuple[str, int]] = Counter()
 
     async def walk(self, graph: "Compiled") -> Outcome:
         if self.job.errand:
             return await self.job.errand(self)
+        await self.domain.prepare(self)
         try:
             state = await graph.walk(self.task, self)
             predictions = state.answer if state.artifact is None else await self.domain.predict(state, self)
         except InvalidOutput as error:
-            return Outcome(steps=tuple(self.steps), failure=str(error))
-        return Outcome(predictions=predictions or (), steps=tuple(self.steps))
+            return Outcome(steps=tuple(self.steps), consulted=tuple(self.consulted), failure=str(error))
+        return Outcome(predictions=predictions or (), steps=tuple(self.steps), consulted=tuple(self.consulted))
 
     async def ask(self, stage: Stage, view: Mapping[str, Any]) -> dict[str, Any]:
         """Run a model stage on the fields in `view`. Every attempt is fresh: none sees an earlier one."""
@@ -96,7 +98,8 @@ class Sample:
 
     async def consult(self, question: Any) -> Any:
         """Ask the domain's oracle, which runs where the answers are."""
-        return await self._host.consult(self.task.id, question)
+        self.consulted.append(await self._host.consult(self.task.id, question))
+        return self.consulted[-1]
 
     async def compute(self, function: Callable[..., T], *args: Any) -> T:
         """Run CPU work wherever a core is free. The function and its arguments must pickle."""

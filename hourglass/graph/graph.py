@@ -49,7 +49,7 @@ class Graph:
 
     @property
     def roles(self) -> set[str]:
-        return {stage.model for stage in self.stages if not stage.run}
+        return {stage.model for stage in self.stages if stage.calls_model or not stage.run}
 
     def edit(self, *stages: str, without: Iterable[str] = (), **changes: Any) -> "Graph":
         """A copy in which the named stages, or all, have `changes` and neither read nor write `without`."""

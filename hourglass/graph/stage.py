@@ -49,6 +49,8 @@ class Stage:
     """Whether the prompt prescribes what goes inside each tag."""
     run: Callable[..., Any] | None = None
     """A function to call in place of a model: see `stage`."""
+    calls_model: bool = False
+    """Whether that function calls this stage's model through its context, so that a run needs one."""
 
     def __post_init__(self) -> None:
         for side in ("reads", "writes"):
@@ -86,7 +88,7 @@ class Stage:
         except (InvalidOutput, Lost, Stopped, UserError):
             raise
         except Exception as error:
-            raise blame(error, f"stage {self.name!r}", inspect.getsourcefile(inspect.unwrap(function))) from error
+            raise blame(error, f"stage {self.name!r}", inspect.getfile(inspect.unwrap(function))) from error
         return self._validate({self.writes[0]: result} if len(self.writes) == 1 else result)
 
     def _validate(self, wrote: Any) -> dict[str, Any]:

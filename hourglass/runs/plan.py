@@ -30,12 +30,19 @@ class Plan:
     problems: Mapping[str, Problem]
     manifest: Manifest
 
+    @property
+    def models(self) -> set[ModelSpec]:
+        return {model for method in self.kit.methods.values() for model in method.models.values()}
+
 
 def make_plan(settings: Settings) -> Plan:
     domain = load_domain(settings.domain, settings.options)
+    if "seed" in type(domain).model_fields and settings.seed:
+        domain = domain.model_copy(update={"seed": settings.seed})
     loaded = load_problems(domain, settings.data)
     problems = select(loaded, settings.tasks, settings.limit)
     given = by_name(settings.graphs or list(domain.default_graphs(has_model=bool(settings.model))))
+    given |= {name: name for name in domain.companions(list(given)) if name not in given}
     graphs = {name: load_graph(graph, domain) for name, graph in given.items()}
     methods = _methods(graphs, settings)
     kit = Kit(domain, domain.prompt_files(), {name: method for name, (_, method) in methods.items()})
@@ -199,4 +206,4 @@ def _storable(settings: Settings) -> dict[str, Any]:
             "roles": {role: _pinned(model) for role, model in settings.roles.items()},
         }
     )
-    return {name: value for name, value in stored.items() if name not in ("out", "progress")}
+    return {name: value for name, value in stored.items() if name not in ("out", "workers", "ray", "progress", "replies")}

@@ -59,6 +59,8 @@ class Outcome(Value):
 
     predictions: tuple[Any, ...] = ()
     steps: tuple[Step, ...] = ()
+    consulted: tuple[Any, ...] = ()
+    """Every reply of the oracle, whoever asked. It is not journaled: a score keeps what it needs."""
     failure: str | None = None
     """Why the model's replies were of no use. Such a sample scores zero."""
 
