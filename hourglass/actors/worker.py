@@ -5,15 +5,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-from tenacity import AsyncRetrying, retry_if_result, stop_after_attempt, wait_random_exponential
-
 from hourglass.domains.base import Domain
 from hourglass.domains.sample import Job, Sample
-from hourglass.errors import Lost, UserError
-from hourglass.graph import Graph
+from hourglass.errors import UserError
+from hourglass.graph import Graph, InvalidOutput
 from hourglass.graph.compiler import Compiled
 from hourglass.graph.prompts import Prompts
-from hourglass.models import Fault, Model, ModelSpec, connect, preflight
+from hourglass.models import Fault, Model, ModelSpec, connect, is_final, preflight
 from hourglass.state import CallKey, Outcome, Reply, Request
 
 T = TypeVar("T")
@@ -39,11 +37,11 @@ class Kit:
 class Driver(Protocol):
     """What a worker asks of the one process that holds the journal, the budget and the answers."""
 
-    async def admit(self, key: CallKey, model: ModelSpec, request: Request) -> Reply | None:
-        """A reply, if the driver has one. Otherwise None, once the worker may make one attempt."""
+    async def admit(self, key: CallKey, model: ModelSpec, request: Request) -> Reply | Fault | None:
+        """The call's end, if the driver sees to it. Otherwise None, once the worker may make one attempt."""
 
     async def settle(self, key: CallKey, outcome: Reply | Fault) -> None:
-        """Report that attempt. When this returns, a reply is in the journal."""
+        """Report that attempt. When this returns, a reply is in the journal. Raises Lost, Stopped or UserError."""
 
     async def consult(self, task: str, question: Any) -> Any: ...
     async def compute(self, function: Callable[..., T], *args: Any) -> T: ...
@@ -89,25 +87,16 @@ class Worker:
         return await asyncio.shield(call)
 
     async def _call(self, key: CallKey, model: ModelSpec, request: Request) -> Reply:
-        """The one retry layer."""
-        retrying = AsyncRetrying(
-            retry=retry_if_result(lambda got: isinstance(got, Fault) and got.kind in ("throttled", "transient")),
-            wait=wait_random_exponential(max=60),
-            stop=stop_after_attempt(8),
-            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
-        )
-        outcome: Reply | Fault = await retrying(self._attempt, key, model, request)
-        if isinstance(outcome, Fault):
-            raise Lost(outcome.message)
-        return outcome
-
-    async def _attempt(self, key: CallKey, model: ModelSpec, request: Request) -> Reply | Fault:
-        if reply := await self.driver.admit(key, model, request):
-            return reply
-        if model not in self._clients:
-            self._clients[model] = connect(model)
-        outcome = await self._clients[model].complete(request)
-        await self.driver.settle(key, outcome)
+        """Attempts, for as long as the driver admits them: it decides when to try again and when to give up."""
+        while (outcome := await self.driver.admit(key, model, request)) is None:
+            if model not in self._clients:
+                self._clients[model] = connect(model)
+            outcome = await self._clients[model].complete(request)
+            await self.driver.settle(key, outcome)
+            if is_final(outcome):
+                break
+        if isinstance(outcome, Fault):  # The task is beyond this model, as when its context is too short.
+            raise InvalidOutput(f"{key.stage} was refused by {outcome.message}")
         return outcome
 
     async def aclose(self) -> None:

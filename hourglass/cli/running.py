@@ -13,6 +13,7 @@ from hourglass.cli.options import (
     DomainOptions,
     Json,
     Methods,
+    Replies,
     RunFolder,
     Samples,
     Work,
@@ -48,7 +49,7 @@ def experiment(recipe: Annotated[Path, Argument(metavar="RECIPE.toml")], json: J
     finish(hourglass.experiment(recipe, **settings(options)), as_json=json)
 
 
-@takes(Data, Methods, Samples, Work)
+@takes(Data, Methods, Samples, Replies, Work)
 def resume(folder: RunFolder, json: Json = False, **options: Any) -> None:
     """Finish a run, or add samples or graphs to it. No stored call is paid for again."""
     finish(hourglass.resume(folder, **settings(options)), as_json=json)

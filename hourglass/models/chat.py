@@ -54,6 +54,8 @@ class Chat:
 
     def advised(self, fault: Fault) -> Fault:
         message = f"{self.spec.name}: {fault.message}"
+        if fault.status == 503 and self.spec.tier == "flex":  # Shed for want of spare capacity.
+            fault = fault.model_copy(update={"kind": "throttled"})
         if fault.kind == "setup":
             key = " or ".join(key_variables(self.spec)) or "the provider's variable"
             message = f"{message.rstrip('.')}. Check the model's name, its options, and the key in {key}."

@@ -8,7 +8,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
 from hourglass.models.keys import redact
-from hourglass.state import Value
+from hourglass.state import Reply, Value
 
 Kind = Literal["throttled", "transient", "quota", "setup", "rejected"]
 
@@ -19,6 +19,12 @@ class Fault(Value):
     parameter; `rejected` means that this one request can never succeed."""
     message: str
     retry_after: float | None = None
+    status: int | None = None
+
+
+def is_final(outcome: Reply | Fault) -> bool:
+    """Whether another attempt would be pointless."""
+    return isinstance(outcome, Reply) or outcome.kind == "rejected"
 
 
 # Gemini words its per-minute limit as "exceeded your current quota" too, so only codes and quota names tell them apart.
@@ -29,7 +35,7 @@ SPENT = re.compile(
 )
 UNSERVABLE = re.compile(
     r"context[ _](length|window|size)|maximum number of tokens|prompt is too long|string_above_max_length"
-    r"|tokens exceed the configured limit|model takes at most|Request too large"
+    r"|tokens exceed the configured limit|model takes at most"
     r"|invalid_prompt|content_filter|content_policy",
     re.IGNORECASE,
 )
@@ -40,7 +46,10 @@ def from_response(status: int | None, body: Any, headers: Mapping[str, str] | No
     """The fault in a provider's error body. `status` is None when there was no HTTP error, as in a batch's lines."""
     text = body if isinstance(body, str) else json.dumps(body, default=str)
     message = f"HTTP {status}: {_message(body)}" if status else _message(body)
-    return Fault(kind=_kind(status, text), message=_fit(message), retry_after=_retry_after(headers or {}, text))
+    if status == 400 and re.search("API[ _]key", text, re.IGNORECASE):  # Gemini's way to say 401.
+        status = 401
+    after = _retry_after(headers or {}, text)
+    return Fault(kind=_kind(status, text), message=_fit(message), retry_after=after, status=status)
 
 
 def from_exception(error: BaseException) -> Fault:
@@ -66,6 +75,8 @@ def of_unfinished_job(job: str, state: str) -> Fault:
 def _kind(status: int | None, text: str) -> Kind:
     if status == 402 or SPENT.search(text):
         return "quota"
+    if "Request too large for" in text:  # It exceeds the account's tokens a minute: no fault of the model's.
+        return "transient"
     if status == 413 or UNSERVABLE.search(text):
         return "rejected"
     if status == 429 or "token_limit_exceeded" in text:  # The latter is a full batch queue.

@@ -21,7 +21,11 @@ def key_variables(spec: ModelSpec) -> tuple[str, ...]:
         return usual
     if host == "openrouter.ai":
         return ("OPENROUTER_API_KEY", "HOURGLASS_API_KEY")
-    return ("HOURGLASS_API_KEY", *usual) if host in OWN_MACHINE else ("HOURGLASS_API_KEY",)
+    return ("HOURGLASS_API_KEY", *usual) if on_this_machine(spec) else ("HOURGLASS_API_KEY",)
+
+
+def on_this_machine(spec: ModelSpec) -> bool:
+    return urlsplit(spec.base_url or "").hostname in OWN_MACHINE
 
 
 def api_key(spec: ModelSpec) -> str | None:

@@ -70,11 +70,16 @@ class Journal(Store):
 
     def add_call(self, key: CallKey, model: str, request: Request, reply: Reply) -> None:
         with self.writing():
-            asked = {name: [self.put(item) for item in items] for name, items in request if items}
             rest = reply.model_dump_json(exclude={"text", "usage"}, exclude_defaults=True)
             _, *usage = vars(reply.usage).values()
-            row = *key, model, to_json(asked).decode(), self.put(reply.text), rest, *usage, time.time()
+            row = *key, model, self.put_request(request), self.put(reply.text), rest, *usage, time.time()
             self.db.execute(f"INSERT INTO calls VALUES ({', '.join('?' * len(row))})", row)
+
+    def put_request(self, request: Request) -> str:
+        return to_json({name: [self.put(item) for item in items] for name, items in request if items}).decode()
+
+    def get_request(self, stored: str) -> Request:
+        return Request(**{name: [self.get(id) for id in ids] for name, ids in from_json(stored).items()})
 
     def add_result(self, method: str, task: str, sample: int, outcome: Outcome, score: Score) -> Result:
         key = method, task, sample
@@ -132,8 +137,7 @@ class Journal(Store):
     def calls(self, method: str, task: str, sample: int) -> Iterator[Call]:
         """A sample's calls, in the order of their replies."""
         for row in self.db.execute(f"SELECT * FROM calls WHERE {_SAMPLE} ORDER BY rowid", (method, task, sample)):
-            request = Request(**{name: [self.get(id) for id in ids] for name, ids in from_json(row[7]).items()})
-            yield Call(CallKey(*row[:6]), row[6], request, self._reply(row))
+            yield Call(CallKey(*row[:6]), row[6], self.get_request(row[7]), self._reply(row))
 
     def _reply(self, row: tuple[Any, ...]) -> Reply:
         return Reply(text=self.get(row[8]), usage=_as_usage((1, *row[10:15])), **from_json(row[9]))
@@ -144,6 +148,13 @@ class Journal(Store):
 
     def sample_usage(self, method: str, task: str, sample: int) -> Usage:
         return self._usage(_SAMPLE, method, task, sample)
+
+    def bills(self) -> Iterator[tuple[str, str, Usage]]:
+        """The model, the stage and the usage of each call."""
+        query = (
+            "SELECT model, stage, 1, input_tokens, cached_tokens, output_tokens, thinking_tokens, cost_usd FROM calls"
+        )
+        return ((row[0], row[1], _as_usage(row[2:])) for row in self.db.execute(query))
 
     def _usage(self, where: str, *values: Any) -> Usage:
         return _as_usage(self.db.execute(f"SELECT {_USAGE} FROM calls WHERE {where}", values).fetchone())

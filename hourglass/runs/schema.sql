@@ -37,3 +37,12 @@ CREATE TABLE results (
 
 -- Samples lost to infrastructure, until a resumed run draws them.
 CREATE TABLE losses (method TEXT, task TEXT, sample INTEGER, cause TEXT NOT NULL, UNIQUE (method, task, sample));
+
+-- Calls that have left in a batch job or in a file of requests.
+CREATE TABLE pending (
+    name TEXT PRIMARY KEY, -- the line's custom_id
+    key TEXT NOT NULL, model TEXT NOT NULL, request TEXT NOT NULL, -- as in `calls`
+    label TEXT, -- our name for the job, written before it is submitted; NULL for a file
+    job TEXT -- the provider's name for it
+);
+CREATE INDEX pending_by_label ON pending (label);

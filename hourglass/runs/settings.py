@@ -8,10 +8,11 @@ from typing import Annotated, Any
 from pydantic import ConfigDict, Field
 from pydantic.dataclasses import dataclass
 
-from hourglass.models import ModelSpec
+from hourglass.models import ModelSpec, Price
 from hourglass.state import Value
 
 Count = Annotated[int, Field(ge=1)]
+Rate = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 class Competition(Value):
@@ -42,12 +43,33 @@ class Settings:
     base_url: str | None = None
     effort: str | None = None
     tier: str | None = None
+    """`standard`; `flex` or `batch`, at half price; or `files`."""
+    temperature: float | None = None
+    max_tokens: int | None = None
+    api: str | None = None
+    """OpenAI's wire format: `chat` or `responses`."""
+    price: str | Price | None = None
+    """Dollars per million tokens: `INPUT,OUTPUT` or `INPUT,OUTPUT,CACHED`."""
+
+    budget: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 10.0
+    """Dollars for the whole run, over all its sittings."""
+    token_budget: Count | None = None
+    rpm: Rate | None = None
+    tpm: Rate | None = None
+    patience: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
+    """Seconds for which every call may fail before the run stops."""
+    replies: str | Path | Sequence[str | Path] = ()
+    """Files of replies to the requests that the `files` tier wrote."""
 
     samples: Count = 1
     rounds: Annotated[int, Field(ge=0)] = 5
     seed: int = 0
     concurrency: Count = 64
     """Calls in flight in the whole run."""
+    workers: Annotated[int, Field(ge=1, le=256)] | None = None
+    """Worker processes on a private Ray; with `ray`, on each node."""
+    ray: Annotated[str, Field(min_length=1)] | None = None
+    """A cluster to join: `auto`, or its head's `HOST:PORT`."""
     out: str | Path | None = None
     progress: bool = True
 
@@ -58,8 +80,8 @@ class Settings:
     """Figures to show beside ours, by model, then graph, then figure."""
 
 
-MODEL_OPTIONS = ("base_url", "effort", "tier")
+MODEL_OPTIONS = ("base_url", "effort", "tier", "temperature", "max_tokens", "api", "price")
 """Settings that fill in whatever a model's own spec leaves unset."""
 
-FIXED = ("domain", "options", "tasks", "limit", "model", "effort", "rounds", "seed", "out", "competitions")
+FIXED = ("domain", "options", "tasks", "limit", "model", "effort", "temperature", "max_tokens", "rounds", "seed", "out", "competitions")
 """Settings that `resume` cannot change, since earlier samples were drawn under them."""

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, contextmanager
 from itertools import product
 from typing import Any, Self, TypeVar
 
-from hourglass.actors.crew import Crew, in_process
+from hourglass.actors.crew import Crew, hire
 from hourglass.domains.sample import Job
 from hourglass.errors import Lost
 from hourglass.models import Fault, ModelSpec
@@ -36,12 +36,12 @@ class Sweep:
     async def start(cls, plan: Plan, open_journal: Callable[[], Journal]) -> AsyncIterator[Self]:
         """Workers and problems are checked before the journal opens, so that a faulty set-up leaves no run behind."""
         sweep = cls(plan)
-        async with in_process(plan.kit, sweep) as sweep.crew:
+        async with hire(plan.kit, sweep, plan.settings.workers, plan.settings.ray) as sweep.crew:
             await each(plan.problems.values(), lambda problem: sweep._judge(sweep.domain.audit, problem), 64)
             sweep.journal = open_journal()
-            sweep.desk = Desk(plan, sweep.journal)
-            with Progress(plan, sweep.desk) as sweep.progress:
-                yield sweep
+            async with Desk(plan, sweep.journal) as sweep.desk:
+                with Progress(plan, sweep.desk) as sweep.progress:
+                    yield sweep
 
     async def grid(self) -> None:
         """k samples of each method on each task. Every task gets one before any gets two, in case the run stops."""
@@ -70,23 +70,29 @@ class Sweep:
     @contextmanager
     def guard(self, job: Job) -> Iterator[None]:
         """A loss is noted. Any other error halts the run, and is raised once the calls in flight are stored."""
-        try:
+        sample = job.method, job.task.id, job.index
+        with self.desk.drawing(*sample):
             try:
-                yield
-            except Lost as loss:
-                self.journal.add_loss(job.method, job.task.id, job.index, str(loss))
-        except Exception as error:
-            self.desk.halt(error)
+                try:
+                    yield
+                except Lost as loss:
+                    if not self.desk.is_posted(*sample):
+                        self.journal.add_loss(*sample, str(loss))
+            except Exception as error:
+                self.desk.halt(error)
 
     async def _judge(self, function: Callable[..., T], *args: Any) -> T:
         """Run code that sees answers: here if it is cheap, and never on a sample's worker."""
         return await self.compute(function, *args) if self.domain.costly else function(*args)
 
-    async def admit(self, key: CallKey, model: ModelSpec, request: Request) -> Reply | None:
+    async def admit(self, key: CallKey, model: ModelSpec, request: Request) -> Reply | Fault | None:
         return await self.desk.admit(key, model, request)
 
     async def settle(self, key: CallKey, outcome: Reply | Fault) -> None:
         await self.desk.settle(key, outcome)
+
+    def abandon(self, method: str, task: str, sample: int) -> None:
+        self.desk.abandon(method, task, sample)
 
     async def consult(self, task: str, question: Any) -> Any:
         return await self._judge(self.domain.oracle, self.plan.problems[task], question)

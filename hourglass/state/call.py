@@ -58,10 +58,10 @@ class Request(Value):
 
     @property
     def tokens(self) -> int:
-        """A rough count that needs no tokenizer: a token for each digit, and for every three other bytes."""
+        """A rough count that needs no tokenizer: two for each digit with its separator, one for four other bytes."""
         text = "".join([*self.parts, *map(str, self.tools), *map(str, self.history)]).encode(errors="replace")
-        digits = len(text) - len(text.translate(None, b"0123456789"))
-        return digits + (len(text) - digits) // 3
+        dense = min(len(text), 2 * (len(text) - len(text.translate(None, b"0123456789"))))
+        return dense + (len(text) - dense) // 4
 
 
 class Reply(Value):

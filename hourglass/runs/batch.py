@@ -1,0 +1,181 @@
+"""The batch tier: each wave of ready calls leaves as a provider's job, at half price."""
+
+import asyncio
+import math
+import secrets
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import aclosing
+from itertools import count
+from typing import Any, Protocol, TypeVar
+
+from hourglass.errors import UserError
+from hourglass.models import Fault, ModelSpec, faults
+from hourglass.models.jobs import Jobs, connect_jobs
+from hourglass.models.network import CALL_SECONDS
+from hourglass.runs.pending import Ledger, Pending
+from hourglass.runs.retries import Retries, backoff, outage, refuse_lasting
+from hourglass.state import CallKey, Reply, Request
+
+T = TypeVar("T")
+Answers = dict[str, Reply | Fault]
+WIDTH = 5000
+"""Samples that wait in memory for their jobs."""
+QUIET, LONGEST_GATHERING = 0.2, 120.0
+FIRST_POLL, SLOWEST_POLL = 0.2, 60.0
+MOST_CALLS = 50_000
+CLOCK_ERROR = 86_400
+
+
+class Office(Protocol):
+    """What batches need of the desk."""
+
+    retries: Retries
+
+    def all_waiting(self) -> bool: ...
+    def reserve(self, call: Pending) -> None: ...
+    def deliver(self, call: Pending, answer: Reply | Fault) -> None: ...
+    def halt(self, cause: Exception) -> Exception: ...
+
+
+class Batches:
+    def __init__(self, ledger: Ledger, desk: Office) -> None:
+        self._ledger, self._desk = ledger, desk
+        self.out: dict[CallKey, asyncio.Future[Reply | Fault | None]] = {}
+        """The answer to each call that is in a job or waits for one. It is None once the run has halted."""
+        self._ready: dict[ModelSpec, deque[Pending]] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._room, self._enqueued = math.inf, 0
+        """Bytes of prompts that the provider's queue has been seen to take, and those now in it."""
+
+    def adopt(self) -> None:
+        """Follow the jobs of an earlier sitting, whatever the tier is now: they are paid for."""
+        for label, job, calls in self._ledger.jobs():
+            for call in calls:
+                self._desk.reserve(call)
+                self.out[call.key] = asyncio.Future()
+            self._spawn(self._follow(label, job, calls, maybe_sent=True))
+
+    def add(self, call: Pending) -> None:
+        self.out[call.key] = asyncio.Future()
+        if call.model not in self._ready:
+            self._ready[call.model] = deque()
+            self._spawn(self._gather(call.model))
+        self._ready[call.model].append(call)
+
+    def stop(self) -> None:
+        """Jobs go on at the provider, and `resume` collects them."""
+        for task in self._tasks:
+            task.cancel()
+        for answer in self.out.values():
+            answer.set_result(None)
+        self.out.clear()
+
+    async def aclose(self) -> None:
+        self.stop()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        def ended(task: asyncio.Task[None]) -> None:
+            self._tasks.discard(task)
+            if not task.cancelled() and isinstance(error := task.exception(), Exception):
+                self._desk.halt(error)
+
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(ended)
+
+    async def _gather(self, model: ModelSpec) -> None:
+        """A wave is complete when every sample waits for a call. One slow check does not hold it up for long."""
+        ready, deadline = self._ready[model], time.monotonic() + LONGEST_GATHERING
+        while ready:
+            before = len(ready)
+            await asyncio.sleep(QUIET)
+            if (len(ready) == before and self._desk.all_waiting()) or time.monotonic() > deadline:
+                while calls := self._take(ready, connect_jobs(model).max_bytes):
+                    label = f"hourglass-{secrets.token_hex(8)}-{time.time():.0f}"
+                    self._ledger.add(calls, label)  # First, so that a crash while submitting leaves a trace.
+                    self._spawn(self._follow(label, None, calls, maybe_sent=False))
+                    await asyncio.sleep(0)
+        del self._ready[model]
+
+    def _take(self, ready: deque[Pending], most: int) -> list[Pending]:
+        calls: list[Pending] = []
+        room = min(most, self._room - self._enqueued)
+        while ready and len(calls) < MOST_CALLS:
+            room -= _size(ready[0])
+            if room < 0 and (calls or self._enqueued):
+                break
+            calls.append(ready.popleft())
+        return calls
+
+    async def _follow(self, label: str, job: str | None, calls: list[Pending], *, maybe_sent: bool) -> None:
+        model, size = calls[0].model, sum(map(_size, calls))
+        requests = {call.name: call.request for call in calls}
+        self._enqueued += size
+        async with aclosing(connect_jobs(model.model_copy(update={"tier": "batch"}))) as jobs:
+            try:
+                sent = job or await self._submit(jobs, model, label, requests, maybe_sent=maybe_sent)
+                if isinstance(sent, Fault):
+                    answers: Answers = dict.fromkeys(requests, sent)
+                else:
+                    self._ledger.submitted(label, sent)
+                    answers = await self._collect(jobs, model, sent, requests)
+            except UserError as error:
+                if model.tier == "batch":
+                    raise
+                # The user has left the tier, which is how to give up a job that the provider no longer has.
+                answers = dict.fromkeys(requests, Fault(kind="transient", message=str(error)))
+        self._enqueued -= size
+        if all(isinstance(answer, Fault) and answer.kind == "throttled" for answer in answers.values()):
+            self._room = max(self._enqueued, size / 2)
+        for call in calls:
+            self._desk.deliver(call, answer := answers[call.name])
+            self.out.pop(call.key).set_result(answer)
+        self._ledger.close(label)
+
+    async def _submit(
+        self, jobs: Jobs, model: ModelSpec, label: str, requests: dict[str, Request], *, maybe_sent: bool
+    ) -> str | Fault:
+        """The job's id, or the fault of a queue with no room for it."""
+
+        async def once() -> str | Fault:
+            nonlocal maybe_sent
+            since = int(label.rpartition("-")[2]) - CLOCK_ERROR
+            if maybe_sent and (found := await jobs.find(label, since)):
+                return found
+            maybe_sent = True  # A request can fail after the job was made.
+            try:
+                return await jobs.submit(label, requests)
+            except Exception as error:
+                if (fault := faults.from_exception(error)).kind != "throttled":
+                    raise
+                await asyncio.sleep(min(fault.retry_after or 0, SLOWEST_POLL))
+                return fault
+
+        return await self._persist(model, once)
+
+    async def _collect(self, jobs: Jobs, model: ModelSpec, job: str, requests: dict[str, Request]) -> Answers:
+        pause = FIRST_POLL
+        while (answers := await self._persist(model, lambda: jobs.collect(job, requests))) is None:
+            await asyncio.sleep(pause := min(1.3 * pause, SLOWEST_POLL))
+        return answers
+
+    async def _persist(self, model: ModelSpec, step: Callable[[], Awaitable[T]]) -> T:
+        """Try a step of the batch API until it works, or the run must stop."""
+        began, strikes = time.monotonic(), count(1)
+        while True:
+            try:
+                async with asyncio.timeout(CALL_SECONDS):
+                    return await step()
+            except Exception as error:
+                fault = faults.from_exception(error)
+            fault = fault.model_copy(update={"message": f"{model.name}, batch API: {fault.message}"})
+            refuse_lasting(fault)
+            if (failing := time.monotonic() - began) >= self._desk.retries.patience(model):
+                raise outage(failing, fault)
+            await asyncio.sleep(max(min(fault.retry_after or 0, SLOWEST_POLL), backoff(next(strikes))))
+
+
+def _size(call: Pending) -> int:
+    return len(call.request.model_dump_json().encode())

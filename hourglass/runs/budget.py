@@ -1,0 +1,168 @@
+"""One cap for the whole run, in dollars and optionally in tokens. Calls in flight count against it in advance."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from hourglass.models import ModelSpec, Price
+from hourglass.models.keys import on_this_machine
+from hourglass.models.prices import cost
+from hourglass.runs.journal import Journal
+from hourglass.runs.plan import Plan
+from hourglass.state import CallKey, Usage
+
+LONGEST_REPLY = 128_000
+"""The most that GPT-5.5 can write in one call, and twice Gemini's most."""
+MARGIN = 1.25
+CALLS_A_SAMPLE = 4.4
+"""The paper's highest average."""
+STAND_IN = Price(input=5, output=30, cached=0.5)
+"""GPT-5.5's price, at which a hosted model of unknown price counts against the cap. It is never shown as a cost."""
+
+SampleId = tuple[str, str, int]
+
+
+@dataclass
+class Replies:
+    """What one model's replies at one stage have been like."""
+
+    count: int = 0
+    total: int = 0
+    longest: int = 0
+    scale: float = 0.0
+    """The most real input tokens for each one that `Request.tokens` counted."""
+
+
+@dataclass
+class Cap:
+    """The account of one currency."""
+
+    limit: float
+    spent: float = 0.0
+    held: dict[CallKey, float] = field(default_factory=dict)
+    held_total: float = 0.0
+    open_total: float = 0.0
+    """What unfinished samples have spent."""
+
+
+Charge = tuple[float, float]
+"""Dollars and tokens, in the order of `Budget.caps`."""
+
+
+class Budget:
+    def __init__(self, plan: Plan, journal: Journal) -> None:
+        tokens = plan.settings.token_budget
+        self.caps = Cap(plan.settings.budget), Cap(tokens or float("inf"))
+        self.replies: defaultdict[tuple[str, str], Replies] = defaultdict(Replies)
+        self.open: dict[SampleId, list[Charge]] = {}
+        """The calls of each sample that has started and not finished."""
+        self._guess_prices = tokens is None
+        self._calls = self._finished = self._finished_calls = 0
+        models = {model.name: model for model in plan.models}
+        for name, stage, usage in journal.bills():
+            self._learn(models[name], stage, usage)
+
+    def allows(self, key: CallKey, model: ModelSpec, prompt_tokens: int) -> bool:
+        """Whether the call fits beside those in flight and, if it would start a sample, beside the started ones."""
+        is_new = key[:3] not in self.open
+        alone = not self.can_wait(key)
+        charge = self._charge(model, self._estimate(key, model, prompt_tokens, cautious=not alone))
+        for cap, amount in zip(self.caps, charge, strict=True):
+            wanted = cap.held_total + amount
+            if is_new and not alone:
+                wanted = max(wanted, (len(self.open) + 1) * self._sample_cost(cap) - cap.open_total)
+            if wanted > 0 and cap.spent + wanted > cap.limit:
+                return False
+        return True
+
+    def has_room(self) -> bool:
+        return all(cap.spent <= cap.limit for cap in self.caps)
+
+    def can_wait(self, key: CallKey) -> bool:
+        """Whether anything under way may yet free money for this call."""
+        return bool(self.caps[0].held or (self.open and key[:3] not in self.open))
+
+    def refusal(self, key: CallKey, model: ModelSpec, prompt_tokens: int) -> str:
+        dollars, tokens = self.caps
+        price, length = self._charge(model, self._estimate(key, model, prompt_tokens, cautious=False))
+        if tokens.spent + length > tokens.limit:
+            return (
+                f"The run has used {tokens.spent:,.0f} of its {tokens.limit:,} tokens, and the next call may take "
+                f"{length:,.0f}. Resume with a higher --token-budget."
+            )
+        guessed = " That counts an unknown price as GPT-5.5's: give --price." if self.guesses(model) else ""
+        return (
+            f"The run has spent ${dollars.spent:,.2f} of its ${dollars.limit:,.2f} budget, and the next call may cost "
+            f"${price:,.2f}.{guessed} Resume with a higher --budget, which is the total for the run."
+        )
+
+    def hold(self, key: CallKey, model: ModelSpec, prompt_tokens: int) -> None:
+        charge = self._charge(model, self._estimate(key, model, prompt_tokens, cautious=True))
+        for cap, amount in zip(self.caps, charge, strict=True):
+            cap.held[key] = amount
+            cap.held_total += amount
+
+    def release(self, key: CallKey) -> None:
+        for cap in self.caps:
+            amount = cap.held.pop(key, 0.0)
+            cap.held_total = cap.held_total - amount if cap.held else 0.0  # No rounding error outlives the holds.
+
+    def pay(self, key: CallKey, model: ModelSpec, prompt_tokens: int, usage: Usage) -> None:
+        seen = self._learn(model, key.stage, usage)
+        seen.scale = max(seen.scale, usage.input_tokens / max(prompt_tokens, 1))
+        if key[:3] in self.open:
+            self.attribute(key, model, usage)
+
+    def attribute(self, key: CallKey, model: ModelSpec, usage: Usage) -> None:
+        """Count a call, paid now or in an earlier sitting, as part of its sample."""
+        charge = self._charge(model, usage)
+        self.open.setdefault(key[:3], []).append(charge)
+        for cap, amount in zip(self.caps, charge, strict=True):
+            cap.open_total += amount
+
+    def finish(self, sample: SampleId) -> None:
+        if charges := self.open.pop(sample, None):
+            self._finished += 1
+            self._finished_calls += len(charges)
+            for cap, amounts in zip(self.caps, zip(*charges, strict=True), strict=True):
+                cap.open_total -= sum(amounts)
+
+    def usual_tokens(self, key: CallKey, model: ModelSpec, prompt_tokens: int) -> float:
+        seen = self.replies[model.name, key.stage]
+        return prompt_tokens * (seen.scale or 1) + seen.total / max(seen.count, 1)
+
+    def guesses(self, model: ModelSpec) -> bool:
+        """Whether the model's calls count at the stand-in price."""
+        return self._guess_prices and not on_this_machine(model) and cost(model, Usage(), None) is None
+
+    def _estimate(self, key: CallKey, model: ModelSpec, prompt_tokens: int, *, cautious: bool) -> Usage:
+        """A stage's first replies are its shortest, so the worst case fades only as more of them arrive."""
+        seen = self.replies[model.name, key.stage]
+        if cautious:
+            output = max(MARGIN * seen.longest, LONGEST_REPLY / (seen.count + 1))
+        else:
+            output = seen.longest or max(replies.longest for replies in self.replies.values())
+        prompt = prompt_tokens * (seen.scale or 1) * (MARGIN if cautious else 1)
+        usage = Usage(input_tokens=round(prompt), output_tokens=model.max_tokens or round(output))
+        tier = None if model.tier == "flex" else model.tier  # A flex call may be served at the standard price.
+        return usage.model_copy(update={"cost_usd": cost(model, usage, tier)})
+
+    def _charge(self, model: ModelSpec, usage: Usage) -> Charge:
+        dollars = usage.cost_usd
+        if dollars is None:  # Unknown when the call was made, but the user may have given a price since.
+            priced = model.model_copy(update={"price": STAND_IN}) if self.guesses(model) else model
+            dollars = cost(priced, usage, model.tier) or 0.0
+        return dollars, usage.input_tokens + usage.output_tokens
+
+    def _learn(self, model: ModelSpec, stage: str, usage: Usage) -> Replies:
+        self._calls += 1
+        for cap, amount in zip(self.caps, self._charge(model, usage), strict=True):
+            cap.spent += amount
+        seen = self.replies[model.name, stage]
+        seen.count += 1
+        seen.total += usage.output_tokens
+        seen.longest = max(seen.longest, usage.output_tokens)
+        return seen
+
+    def _sample_cost(self, cap: Cap) -> float:
+        calls = max(CALLS_A_SAMPLE, self._finished_calls / max(self._finished, 1))
+        return calls * cap.spent / max(self._calls, 1)

@@ -1,0 +1,167 @@
+"""A bad night at the provider, through the real clients in each wire format."""
+
+import asyncio
+import json
+import random
+import socket
+import time
+from itertools import count, pairwise
+
+import pytest
+
+import hourglass
+from hourglass import ModelSpec, UserError
+from tests.helpers import REPLY, RIGHT, WRONG, command, mirror_task, reply_with, run_arc, write_tasks
+from tests.loopback import Answer, Failure
+
+every_wire = pytest.mark.parametrize("wire", ["chat", "responses", "gemini"])
+
+
+@pytest.fixture(autouse=True)
+def short_waits(monkeypatch):
+    monkeypatch.setattr("hourglass.runs.retries.FIRST_WAIT", 0.001)
+    monkeypatch.setattr("hourglass.runs.retries.LONGEST_WAIT", 0.02)
+    monkeypatch.setattr("hourglass.runs.throttle.FIRST_PAUSE", 0.001)
+
+
+def after(good, failure):
+    """Answers `good` calls, then fails."""
+    calls = count()
+    return lambda prompt: REPLY if next(calls) < good else failure
+
+
+def is_task(prompt, seed):
+    return " ".join(map(str, mirror_task(seed)["train"][0]["input"][0])) in prompt
+
+
+def test_600_samples_with_a_fifth_of_requests_failing_match_a_clean_run(server, tmp_path):
+    rng = random.Random(7)
+    failures = [Failure("throttled"), Failure("server"), Failure("disconnect"), Failure(502, body="Bad gateway")]
+
+    def clean(prompt):
+        return reply_with(WRONG if any(is_task(prompt, seed) for seed in (3, 11, 40)) else RIGHT)
+
+    def results(name, reply):
+        server.reply = reply
+        run = run_arc(server, tmp_path, tasks=120, samples=5, rounds=1, budget=1000, out=tmp_path / name)
+        return run.to_json()["results"], list(run.journal.results("hourglass"))
+
+    expected, calls = results("clean", clean), len(server.prompts)
+    assert results("faulty", lambda prompt: rng.choice(failures) if rng.random() < 0.2 else clean(prompt)) == expected
+    assert len(expected[1]) == 600 and 0.9 < expected[0][0]["pass_at"]["1"] < 1
+    assert len(server.prompts) - calls > 1.2 * calls
+
+
+@every_wire
+@pytest.mark.parametrize("failure", ["quota", "server", "throttled", "disconnect"])
+def test_a_spent_quota_or_a_long_outage_stops_the_run_and_resume_finishes_it(server, tmp_path, wire, failure):
+    server.reply = after(4, Failure(failure))
+    run = run_arc(server, tmp_path, tasks=3, model=ModelSpec(**server.model(wire)), patience=0.1, concurrency=1)
+    assert run.status == "stopped" and run.stopped and run.results[0].pass_at == {"1": 1}
+    assert len(server.prompts) == 5 or failure != "quota"
+    server.reply, server.prompts = lambda prompt: REPLY, []
+    assert hourglass.resume(run.folder, progress=False).complete and len(server.prompts) == 9 - 4
+
+
+@every_wire
+@pytest.mark.parametrize("failure", ["key", "model", "parameter"])
+def test_a_wrong_key_model_or_parameter_is_never_retried(server, tmp_path, wire, failure):
+    server.reply = lambda prompt: Failure(failure)
+    with pytest.raises(UserError, match="Check the model's name"):
+        run_arc(server, tmp_path, tasks=9, model=ModelSpec(**server.model(wire)), concurrency=1)
+    assert len(server.prompts) == 1
+
+
+@pytest.mark.parametrize(("failure", "status"), [("key", 2), ("quota", 3)])
+def test_the_command_exits_with_the_status_of_the_fault(server, tmp_path, failure, status):
+    server.reply = lambda prompt: Failure(failure)
+    options = "--model", "openai:gpt-5.5", "--base-url", server.openai_url, "--out", tmp_path / "run", "--json"
+    done = command("run", "arc", "--data", write_tasks(tmp_path / "tasks"), *options)
+    assert (
+        done.returncode == status and "Traceback" not in done.stderr and "HTTP 4" in json.loads(done.stdout)["reason"]
+    )
+
+
+@every_wire
+@pytest.mark.parametrize("finish", ["truncated", "blocked"])
+def test_an_empty_reply_is_billed_and_drawn_again_a_bounded_number_of_times(server, tmp_path, wire, finish):
+    server.reply = lambda prompt: Answer(None, finish=finish, output_tokens=900, thinking_tokens=900)
+    (row,) = run_arc(server, tmp_path, model=ModelSpec(**server.model(wire))).results
+    assert (row.calls, row.output_tokens, row.errors) == (4, 3600, 0) and finish in next(iter(row.failures))
+
+
+@every_wire
+def test_a_task_beyond_the_models_context_fails_with_the_reason(server, tmp_path, wire):
+    server.reply = lambda prompt: Failure("too_long") if is_task(prompt, 1) else REPLY
+    run = run_arc(server, tmp_path, tasks=2, model=ModelSpec(**server.model(wire)))
+    assert run.complete and len(server.prompts) == 4 and "exceeds the" in next(iter(run.results[0].failures))
+
+
+@pytest.mark.parametrize("failure", [Failure("server"), Failure(400)])
+def test_a_lost_sample_is_not_scored_and_resume_retries_it(server, tmp_path, failure):
+    async def reply(prompt):
+        if is_task(prompt, 1):
+            return await asyncio.sleep(0.05, failure)
+        return REPLY
+
+    server.reply = reply
+    run = run_arc(server, tmp_path, tasks=6, concurrency=2)
+    assert (run.status, run.results[0].errors, run.results[0].pass_at) == ("stopped", 1, {"1": 1})
+    server.reply = lambda prompt: REPLY
+    (row,) = hourglass.resume(run.folder, progress=False).results
+    assert (row.finished, row.errors, row.calls) == (6, 0, 18)
+
+
+def test_an_outage_shorter_than_the_patience_loses_nothing(server, tmp_path):
+    calls = count()
+    server.reply = lambda prompt: Failure("server") if 1 <= next(calls) < 40 else REPLY
+    assert run_arc(server, tmp_path, tasks=2, concurrency=1).complete
+
+
+def test_a_server_that_is_not_there_stops_the_run(server, tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        run = run_arc(server, tmp_path, base_url=f"http://127.0.0.1:{closed.getsockname()[1]}/v1", patience=0.1)
+    assert "Every call has failed" in run.stopped and run.results[0].finished == 0
+
+
+def arrivals(server, reply):
+    times = []
+    server.reply = lambda prompt: times.append(time.monotonic()) or reply(len(times))
+    return times
+
+
+@every_wire
+def test_retry_after_holds_back_the_whole_run(server, tmp_path, wire):
+    def reply(number):
+        return Failure("throttled", retry_after=0.7) if number == 1 else asyncio.sleep(0.2 * (number == 2), REPLY)
+
+    times = arrivals(server, reply)
+    assert run_arc(server, tmp_path, tasks=2, model=ModelSpec(**server.model(wire))).complete
+    assert times[2] - times[0] >= 0.7
+
+
+def test_a_pause_longer_than_the_patience_stops_the_run(server, tmp_path):
+    server.reply = lambda prompt: Failure("throttled", retry_after=7200)
+    assert "7,200 s" in run_arc(server, tmp_path).stopped
+
+
+def test_concurrency_falls_to_what_the_provider_takes(server, tmp_path):
+    server.reply = lambda prompt: Failure("throttled") if server.in_flight > 4 else asyncio.sleep(0.03, REPLY)
+    run = run_arc(server, tmp_path, tasks=40, budget=1000)
+    assert run.complete and len(server.prompts) < 2 * run.results[0].calls
+
+
+@pytest.mark.parametrize("limit", [{"rpm": 600}, {"tpm": 600 * 150}])
+def test_requests_and_tokens_a_minute_are_kept_to(server, tmp_path, limit):
+    times = arrivals(server, lambda number: REPLY)
+    assert run_arc(server, tmp_path, tasks=3, **limit).complete
+    assert sum(later - earlier for earlier, later in pairwise(times[2:])) >= 0.5
+
+
+@every_wire
+def test_a_shed_flex_call_waits_and_is_billed_at_half_price(server, tmp_path, wire):
+    calls = count()
+    server.reply = lambda prompt: Failure("shed") if next(calls) % 2 else REPLY
+    (row,) = run_arc(server, tmp_path, model=ModelSpec(**server.model(wire)), tier="flex").results
+    assert row.cost_usd == pytest.approx(3 * (0.0004 if wire == "gemini" else 0.001))
