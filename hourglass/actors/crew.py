@@ -3,7 +3,7 @@
 import gc
 import resource
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, suppress
 from typing import Any, Protocol, TypeVar
 
 from hourglass.actors.worker import Driver, Kit, Worker
@@ -17,6 +17,22 @@ T = TypeVar("T")
 class Crew(Protocol):
     async def draw(self, job: Job) -> Outcome: ...
     async def compute(self, function: Callable[..., T], *args: Any) -> T: ...
+
+
+class Employer(Driver, Protocol):
+    """The driver, as its crew sees it."""
+
+    def abandon(self, method: str, task: str, sample: int) -> None:
+        """Give up the calls in flight of a sample whose worker has died."""
+
+
+def hire(kit: Kit, driver: Employer, workers: int | None, ray: str | None) -> AbstractAsyncContextManager[Crew]:
+    """A checked crew. Only one on Ray imports it."""
+    if workers is None and ray is None:
+        return in_process(kit, driver)
+    from hourglass.actors.cluster import on_ray
+
+    return on_ray(kit, driver, workers or 1, ray)
 
 
 class InProcess(Worker):

@@ -1,0 +1,134 @@
+"""This process's connection to Ray: the user's own, a cluster that we join, or a private Ray that we start."""
+
+import asyncio
+import logging
+import os
+import secrets
+import socket
+import tempfile
+from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, asynccontextmanager, contextmanager
+from functools import cache
+from unittest.mock import patch
+from urllib.parse import urlsplit
+
+import ray
+from ray._private import ray_constants
+from ray._private.authentication_test_utils import reset_auth_token_state
+
+from hourglass.errors import UserError
+from hourglass.threads import cores
+
+OBJECT_STORE_BYTES = 256 * 2**20
+
+
+class _Session:
+    """A process has one connection, so runs side by side share it, and the last to leave closes it."""
+
+    def __init__(self) -> None:
+        # Ray's processes die with the thread that started them, so that thread has to last.
+        self.thread = ThreadPoolExecutor(1, thread_name_prefix="hourglass-ray")
+        self._stack = ExitStack()
+        self._runs = 0
+        self._address: str | None = None
+
+    def enter(self, address: str | None) -> None:
+        self._runs += 1
+        if not ray.is_initialized():
+            self._address = address
+            self._stack.enter_context(_joined(address) if address else _private())
+        elif address not in (None, "auto", self._address, current := ray.get_runtime_context().gcs_address):
+            raise UserError(f"--ray {address}: this process is already connected to the Ray at {current}.")
+
+    def leave(self) -> None:
+        self._runs -= 1
+        if not self._runs:
+            self._address = None
+            self._stack.close()
+
+
+_session = cache(_Session)
+
+
+@asynccontextmanager
+async def connected(address: str | None) -> AsyncIterator[None]:
+    session = _session()
+    try:
+        await asyncio.shield(asyncio.wrap_future(session.thread.submit(session.enter, address)))
+        yield
+    finally:
+        await asyncio.shield(asyncio.wrap_future(session.thread.submit(session.leave)))
+
+
+@contextmanager
+def _private() -> Iterator[None]:
+    """A Ray on loopback alone, with a token that is never written down, which asks nothing of the network."""
+    with ExitStack() as stack:
+        # Not TMPDIR, whose path may leave no room for the names of Ray's sockets.
+        under = os.environ.get("RAY_TMPDIR", "/tmp")
+        folder = stack.enter_context(tempfile.TemporaryDirectory("", "hourglass-", under, ignore_cleanup_errors=True))
+        stack.callback(reset_auth_token_state)
+        stack.enter_context(
+            _environment(
+                RAY_AUTH_MODE="token",
+                RAY_AUTH_TOKEN=secrets.token_hex(32),
+                RAY_USAGE_STATS_ENABLED="0",
+                RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # on Linux too, this keeps Ray on loopback
+            )
+        )
+        reset_auth_token_state()
+        stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
+        # Whatever the flags say, the API server asks cloud metadata addresses where it is running.
+        stack.enter_context(patch("ray._private.node.Node.start_api_server", lambda *_, **__: None))
+        options = {"num_cpus": cores(), "num_gpus": 0, "object_store_memory": OBJECT_STORE_BYTES}
+        stack.enter_context(_initialised("local", include_dashboard=False, _temp_dir=folder, **options))
+        yield
+
+
+@contextmanager
+def _joined(address: str) -> Iterator[None]:
+    with ExitStack() as stack:
+        try:
+            if address != "auto":
+                _knock(address)
+            stack.enter_context(_initialised(address))
+        except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+            cause = str(error).strip().partition("\n")[0].rstrip(".")
+            raise UserError(
+                f"--ray {address}: {cause}. Give `auto` or the head's HOST:PORT, on a machine where `ray start` has "
+                "joined that cluster, with the cluster's token in RAY_AUTH_TOKEN."
+            ) from None
+        yield
+
+
+def _knock(address: str) -> None:
+    """Ray itself would go on trying a wrong address for minutes."""
+    if "://" in address or not (parts := urlsplit(f"//{address}")).port:
+        raise ValueError("that is not of the form HOST:PORT")
+    socket.create_connection((parts.hostname, parts.port), timeout=5).close()
+
+
+@contextmanager
+def _initialised(address: str, **options: object) -> Iterator[None]:
+    with (
+        patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),  # under `uv run`, packages go missing
+        patch("ray._private.worker._worker_logs_enabled", False),  # Ray prints its own errors on standard output
+    ):
+        try:
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)  # type: ignore[arg-type]
+            yield
+        finally:
+            ray.shutdown(wait_for_processes=True)
+
+
+@contextmanager
+def _environment(**values: str) -> Iterator[None]:
+    before = {name: os.environ[name] for name in values if name in os.environ}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name in values:
+            os.environ.pop(name, None)
+        os.environ.update(before)
