@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hourglass.domains.pairs.examples import Columns
-from hourglass.domains.pairs.table import Row, is_typed, read_rows
+from hourglass.domains.pairs.examples import Columns, as_read
+from hourglass.domains.pairs.table import Row, read_rows
 from hourglass.domains.pairs.write import as_text, write_rows
 from hourglass.errors import UserError
 from hourglass.sandboxes import Attempt, run_python
@@ -29,29 +29,24 @@ class Applied:
 
 
 def attempts(program: str, inputs: Sequence[Any], text: bool) -> list[Attempt]:
-    """One for each input. In a table of `text`, the number 42 is the cell "42"."""
+    """One for each input. In a table of `text`, the number 42 is the cell "42", going in and coming out."""
+    inputs = list(map(as_read, inputs)) if text else inputs
     done: list[Attempt] = []
     for restarts_left in range(RESTARTS, -1, -1):
         more = run_python(program, ["transform"], inputs[len(done) :])
         done += [attempt for attempt in more if not (restarts_left and _was_skipped(attempt))]
-    return [Attempt(as_text(a.value)) if text and not isinstance(a.value, str | None) else a for a in done]
+    return [Attempt(as_read(as_text(a.value))) if text and a.value is not None else a for a in done]
 
 
 def apply(program: str, columns: Columns, source: Path, out: Path, *, text: bool) -> Applied:
     """Copy `source` to `out`, with each empty output filled in."""
     applied = Applied()
-    retype = text and is_typed(source)  # a program that was learned on text expects "7", not 7
-
-    def input_of(row: Row) -> Any:
-        if retype:
-            return columns.input_of({name: as_text(row.cells[name]) for name in columns.inputs})
-        return columns.input_of(row.cells)
 
     def filled() -> Iterator[dict[str, Any]]:
         for chunk in _chunks(read_rows(source, columns.inputs, columns.output)):
             empty = [row for row in chunk if row.cells[columns.output] is None]
             applied.kept += len(chunk) - len(empty)
-            results = attempts(program, list(map(input_of, empty)), text)
+            results = attempts(program, [columns.input_of(row.cells) for row in empty], text)
             for row, attempt in zip(empty, results, strict=True):
                 row.cells[columns.output] = attempt.value
                 if attempt.value is not None:

@@ -3,12 +3,14 @@
 import json
 import random
 import re
+import unicodedata
 from collections import defaultdict
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from hourglass.domains.pairs.table import is_typed, read_rows
+from hourglass.domains.pairs.write import as_text
 from hourglass.errors import UserError
 from hourglass.state import Example, Task, Value
 
@@ -38,13 +40,17 @@ class Sheet(Value):
     """Whether every cell is text, as in CSV."""
     unit: str = "line"
 
+    def _input(self, cells: dict[str, Any]) -> Any:
+        given = self.columns.input_of(cells)
+        return as_read(given) if self.text else given
+
     def examples(self) -> dict[str, Example]:
         """Each once, by input. No function gives one input two outputs, so those are refused before a call is paid."""
         seen: dict[str, dict[str, tuple[int, Example]]] = defaultdict(dict)
         for line, cells in self.rows.items():
             if (output := cells[self.columns.output]) is not None:
-                example = Example(input=self.columns.input_of(cells), output=output)
-                seen[identity(example.input)].setdefault(identity(output), (line, example))
+                example = Example(input=self._input(cells), output=as_read(output) if self.text else output)
+                seen[identity(example.input)].setdefault(identity(example.output), (line, example))
         if clashes := [(given, outputs) for given, outputs in seen.items() if len(outputs) > 1]:
             lines = [f"{self.name}: examples contradict each other."]
             for given, outputs in clashes[:10]:
@@ -63,7 +69,7 @@ class Sheet(Value):
     def split(self, holdout: float) -> tuple[Task, list[Any]]:
         """The task, and the outputs that are held out of it. Their inputs are its last queries."""
         examples = self.examples()
-        inputs = {identity(given): given for given in map(self.columns.input_of, self.rows.values())}
+        inputs = {identity(given): given for given in map(self._input, self.rows.values())}
         queries = [given for key, given in inputs.items() if key not in examples]
         count = int(holdout) if holdout >= 1 or not holdout else max(1, round(holdout * len(examples)))
         if count >= len(examples):
@@ -83,9 +89,10 @@ class Sheet(Value):
         """Every row, in order. An output that the user gave is never replaced."""
         outputs = dict(zip(map(identity, queries), predictions, strict=False))
         outputs |= {key: example.output for key, example in self.examples().items()}
-        columns = self.columns
+        output = self.columns.output
         return [
-            cells | {columns.output: outputs.get(identity(columns.input_of(cells)))} for cells in self.rows.values()
+            cells | {output: outputs.get(identity(self._input(cells)))} if cells[output] is None else cells
+            for cells in self.rows.values()
         ]
 
 
@@ -98,6 +105,13 @@ def read_sheet(path: Path, columns: Columns) -> Sheet:
     if len(rows) > MAX_ROWS:
         raise UserError(f"{path}: more than the limit of {MAX_ROWS:,} rows. {TOO_LARGE}")
     return Sheet(name=path.name, columns=columns, rows=rows, text=text)
+
+
+def as_read(value: Any) -> Any:
+    """A cell of text, or a dict of them, as a program sees it: "é" is one character, however it was saved."""
+    if isinstance(value, dict):
+        return {name: as_read(as_text(cell)) for name, cell in value.items()}
+    return unicodedata.normalize("NFC", as_text(value))
 
 
 _encoder = json.JSONEncoder(sort_keys=True, ensure_ascii=False)

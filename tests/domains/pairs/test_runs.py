@@ -103,6 +103,13 @@ def test_json_values_keep_their_types_and_true_is_not_one(run, server):
     assert learned.rows[1] == {"a": 0, "b": 1, "y": [False]}
 
 
+def test_an_accent_is_one_character_however_it_was_saved_and_the_table_keeps_its_form(run, server):
+    server.reply = lambda prompt: reply_with("def transform(x):\n    return x[0]\n")
+    learned = run("input,output\nE\u0301mile,E\u0301\nA\u030ake,\n").learned
+    assert learned.fits and learned("O\u0308l") == "\xd6"
+    assert learned.rows == [{"input": "E\u0301mile", "output": "E\u0301"}, {"input": "A\u030ake", "output": "\xc5"}]
+
+
 def test_a_rule_in_words_fills_in_many_rows_in_batches(run, server):
     learned = run(numbers(4) + "".join(f"{n},\n" for n in range(60)), options={"words": True}).learned
     assert outputs(learned)[4:] == [str(2 * n) for n in range(60)]
