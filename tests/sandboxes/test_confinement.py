@@ -68,7 +68,7 @@ def test_there_is_no_environment():
 
 def test_the_hosts_open_pipes_are_out_of_reach():
     reader, writer = os.pipe()
-    with open(reader), open(writer, "w"):
+    with os.fdopen(reader), os.fdopen(writer, "w"):
         assert refused("open(target, 'w')", f"/proc/{os.getpid()}/fd/{writer}")
 
 
