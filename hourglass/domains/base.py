@@ -174,7 +174,10 @@ class Domain(Value):
             outputs = from_json(fenced(text, "json") if "```" in text else text, allow_inf_nan=False)
         except ValueError as error:
             raise InvalidOutput(f"the answer is not JSON: {error}") from None
-        if not isinstance(outputs, list) or len(outputs) != len(task.queries):
+        listed = isinstance(outputs, list) and len(outputs) == len(task.queries)
+        if len(task.queries) == 1 and not (listed and not _tried(self.clean, outputs[0]).error):
+            outputs, listed = [outputs], not _tried(self.clean, outputs).error  # a lone output often comes bare
+        if not listed:
             raise InvalidOutput(f"the answer is not a list of {len(task.queries)} outputs")
         return [_tried(self.clean, output).value for output in outputs]
 

@@ -6,7 +6,7 @@ from textwrap import dedent
 
 MAX_REPLY_CHARACTERS = 1_000_000
 
-_TAG = re.compile(r"(?:\*\*|`)?<\**(/?)\**\s{0,2}(\w{1,64})\s{0,2}\**>(?:\*\*|`(?!`))?")
+_TAG = re.compile(r"(\*\*)?<\*{0,2}(?P<closing>/?)\*{0,2} ?(?P<name>\w{1,64}) ?\*{0,2}>(?(1)\*\*)")
 _FENCE = re.compile(r"(?P<before>.*?)(?P<ticks>`{3,}|~{3,})[ \t]*(?P<label>[\w+#-]*)(?P<after>.*)")
 _LANGUAGES = {"py": "python", "python3": "python", "systemverilog": "verilog", "sv": "verilog", "v": "verilog"}
 _OUR_TAGS = {"phi", "scaffold", "rule", "plan", "codebook", "ranking", "answer", "feedback", "think", "thinking"}
@@ -19,7 +19,7 @@ class InvalidOutput(Exception):
 def tagged(reply: str, name: str) -> str:
     """The text of the last `<name>...</name>`, less any other field that was nested in it."""
     found = [reply[opening.end() : closing.start()] for opening, closing in _pairs(reply, {name})]
-    text = next((text for text in reversed(found) if text.strip()), "")
+    text = next((text for text in reversed(found) if text.strip(" \t\r\n.…")), "")
     kept, position = [], 0
     for opening, closing in _pairs(text, _OUR_TAGS - {name}):
         kept.append(text[position : opening.start()])
@@ -33,9 +33,9 @@ def _pairs(text: str, names: set[str]) -> Iterator[tuple[re.Match[str], re.Match
     """Prose may mention a tag, so each closing tag takes the nearest opening that starts a line, if one does."""
     opened: dict[str, tuple[bool, re.Match[str]]] = {}
     for tag in _TAG.finditer(text):
-        if (name := tag[2].lower()) not in names:
+        if (name := tag["name"].lower()) not in names:
             continue
-        if not tag[1]:
+        if not tag["closing"]:
             leads = not text[max(0, tag.start() - 16) : tag.start()].rpartition("\n")[2].strip(" \t#*>")
             if leads or name not in opened or not opened[name][0]:
                 opened[name] = leads, tag
@@ -64,7 +64,7 @@ def _blocks(reply: str) -> Iterator[tuple[str, str]]:
     for line in reply.replace("\r\n", "\n").split("\n"):
         fence = _FENCE.match(line) if "```" in line or "~~~" in line else None
         if opening is None:
-            if fence and not fence["after"].strip(" \t") and (fence["ticks"][0] == "`" or not fence["before"].strip()):
+            if fence and _opens(fence):
                 opening, lines = fence, []
         elif fence and fence["ticks"].startswith(opening["ticks"]) and not fence["label"] and _closes(fence):
             yield opening["label"].lower(), dedent("\n".join([*lines, fence["before"]])).strip("\n") + "\n"
@@ -75,6 +75,14 @@ def _blocks(reply: str) -> Iterator[tuple[str, str]]:
         yield opening["label"].lower(), dedent("\n".join(lines)).strip("\n") + "\n"
 
 
+def _opens(fence: re.Match[str]) -> bool:
+    """On a line of its own, perhaps with attributes; or at the end of a line of prose."""
+    if fence["before"].strip():
+        return fence["ticks"][0] == "`" and not fence["after"].strip()
+    return "`" not in fence["after"]
+
+
 def _closes(fence: re.Match[str]) -> bool:
-    """Backticks within a line of code, as in a string, do not end its block."""
-    return not fence["before"].strip() or not fence["after"].strip()
+    """On a line of its own, or straight after the code; but not in a string or a comment."""
+    before = fence["before"]
+    return not before.strip() or not (fence["after"].strip() or before[-1] in " \"'")

@@ -1,0 +1,107 @@
+"""Users' own graphs and domains, among them those in examples/."""
+
+import asyncio
+import json
+
+import pytest
+
+import hourglass
+from hourglass import Graph, Parallel, Stage, UserError, stage
+from hourglass.graph.topologies import GRAPHS, deduce, implement, induce
+from tests.helpers import REPLY, RIGHT, ROOT, WRONG, command, reply_with, run_arc, write_tasks
+
+OWN_TAGS = "<parts>PARTS</parts><changes>CHANGES</changes><objection>OBJECTION</objection>"
+
+
+def test_two_views_merges_its_branches_and_gives_the_critic_its_own_model(server, tmp_path):
+    async def reply(prompt):
+        await asyncio.sleep(0.05)
+        return OWN_TAGS + reply_with(RIGHT if "OBJECTION" in prompt else WRONG)
+
+    server.reply = reply
+    done = command(
+        *("run", "arc", "--data", write_tasks(tmp_path / "tasks"), "--graph", f"{ROOT}/examples/two_views.py:graph"),
+        *("--model", "openai:gpt-5.5", "--role", "critic=openai:gpt-4o", "--base-url", server.openai_url),
+        *("--out", tmp_path / "run", "--json"),
+    )
+    assert json.loads(done.stdout)["results"][0]["pass_at"] == {"1": 1}
+    assert server.most_in_flight == 2
+    assert "<phi>\nPARTS\n</phi>\n\n<scaffold>\nCHANGES\n</scaffold>" in server.prompts[2]
+    assert [body["model"] for body in server.requests] == ["gpt-5.5"] * 4 + ["gpt-4o", "gpt-5.5"]
+
+
+def test_stages_work_as_nodes_of_a_handwritten_langgraph(server, tmp_path):
+    server.reply = lambda prompt: reply_with(WRONG if len(server.prompts) <= 3 else RIGHT)
+    run = run_arc(server, tmp_path, graphs=f"{ROOT}/examples/handwritten.py:graph")
+    assert run.results[0].pass_at == {"1": 1}
+    calls = run.journal.calls("handwritten.py:graph", "t0", 0)
+    assert [(call.key.stage, call.key.round) for call in calls] == [
+        (name, round) for round in (0, 1) for name in ("induce", "deduce", "implement")
+    ]
+
+
+def test_a_users_domain_runs_with_every_graph(server, tmp_path):
+    server.reply = lambda prompt: "<answer>[[0]]</answer>" + reply_with("def transform(xs):\n    return xs[::-1]\n")
+    run = hourglass.run(
+        f"{ROOT}/examples/sequences.py:domain",
+        options={"examples": "6"},
+        graphs=list(GRAPHS),
+        model="openai:gpt-5.5",
+        roles={"weak": "openai:gpt-4o"},
+        base_url=server.openai_url,
+        rounds=1,
+        out=tmp_path,
+    )
+    assert {row.method: row.pass_at["1"] for row in run.results} == dict.fromkeys(GRAPHS, 1 / 3) | {"raw": 0}
+    assert all("## Example 6" in prompt and "lists of integers" in prompt for prompt in server.prompts)
+
+
+def test_a_function_stage_cannot_reach_the_queries_or_spoil_the_task(server, tmp_path):
+    seen = []
+
+    @stage(writes="artifact")
+    def vandal(task):
+        seen.append(task.queries)
+        task.support[0].output.clear()
+        return RIGHT
+
+    run = run_arc(server, tmp_path, graphs=Graph((vandal,)), samples=2, model=None)
+    assert seen == [(), ()]
+    assert run.results[0].fits == 1
+
+
+@pytest.mark.parametrize(
+    ("result", "words"),
+    [
+        (lambda: {"artifact": RIGHT, "rule": "r", "phi": "undeclared"}, "exactly the keys"),
+        (lambda: {"artifact": 3, "rule": "r"}, "wrote a bad artifact"),
+        (lambda: 1 / 0, r"test_own_graphs.py, line \d+: in stage 'mine': ZeroDivisionError"),
+    ],
+)
+def test_a_function_stage_that_misbehaves_is_named(server, tmp_path, result, words):
+    graph = Graph((Stage("mine", writes=("artifact", "rule"), run=result),))
+    with pytest.raises(UserError, match=words):
+        run_arc(server, tmp_path, graphs=graph)
+
+
+def test_when_one_branch_fails_the_call_beside_it_is_still_stored(server, tmp_path):
+    async def reply(prompt):
+        await asyncio.sleep(0.5 if "SLOW" in prompt else 0)
+        return REPLY
+
+    server.reply = reply
+    slow = Stage("slow", reads="task", writes="codebook", prompt="SLOW")
+    doomed = Stage("doomed", reads="task", writes="missing", prompt="Fail.")
+    [row] = run_arc(server, tmp_path, graphs=Graph((Parallel(slow, doomed), induce, deduce, implement))).results
+    assert row.calls == len(server.prompts) == 5
+    assert row.failures == {"doomed gave invalid output 4 times: the reply has no <missing>...</missing>": 1}
+
+
+def test_branches_of_unequal_length_meet_in_every_round(server, tmp_path):
+    server.reply = lambda prompt: "<a>A</a><b>B</b><c>C</c>" + reply_with(WRONG)
+    a, b, c = (Stage(name, reads="feedback", writes=name, prompt=name) for name in "abc")
+    last = Stage("last", reads=("a", "c"), writes="artifact", prompt="Go.")
+    graph = Graph((induce, deduce, implement), (Parallel(a, (b, c)), last))
+    run = run_arc(server, tmp_path, graphs=graph, rounds=30)
+    stages = [call.key.stage for call in run.journal.calls("custom", "t0", 0)]
+    assert [stages.count(name) for name in ("a", "b", "c", "last")] == [30] * 4
