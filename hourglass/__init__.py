@@ -7,6 +7,14 @@ __version__ = "0.1.0"
 
 # Each name is imported on first use, so that the command starts quickly. To add one, add a line to each list.
 if TYPE_CHECKING:
+    from hourglass.analysis.comparison import acompare as acompare
+    from hourglass.analysis.comparison import compare as compare
+    from hourglass.analysis.diagnostics import adiagnose as adiagnose
+    from hourglass.analysis.diagnostics import diagnose as diagnose
+    from hourglass.analysis.exports import aexport as aexport
+    from hourglass.analysis.exports import export as export
+    from hourglass.analysis.page import areport as areport
+    from hourglass.analysis.page import report as report
     from hourglass.analysis.votes import avote as avote
     from hourglass.analysis.votes import vote as vote
     from hourglass.domains.base import Domain as Domain
@@ -19,6 +27,7 @@ if TYPE_CHECKING:
     from hourglass.models import ModelSpec as ModelSpec
     from hourglass.runs.checking import acheck as acheck
     from hourglass.runs.checking import check as check
+    from hourglass.runs.estimate import estimate as estimate
     from hourglass.runs.launch import acompete as acompete
     from hourglass.runs.launch import aresume as aresume
     from hourglass.runs.launch import arun as arun
@@ -37,6 +46,10 @@ if TYPE_CHECKING:
     from hourglass.state import Task as Task
 
 _EXPORTS = {
+    "analysis.comparison": "acompare compare",
+    "analysis.diagnostics": "adiagnose diagnose",
+    "analysis.exports": "aexport export",
+    "analysis.page": "areport report",
     "analysis.votes": "avote vote",
     "domains.base": "Domain",
     "domains.pairs.learned": "Learned",
@@ -44,6 +57,7 @@ _EXPORTS = {
     "graph": "Graph Parallel Stage stage",
     "models": "ModelSpec",
     "runs.checking": "acheck check",
+    "runs.estimate": "estimate",
     "runs.launch": "acompete aresume arun compete resume run",
     "runs.recipes": "aexperiment experiment",
     "runs.learning": "alearn learn",

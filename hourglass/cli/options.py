@@ -82,6 +82,15 @@ class Work:
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Join a Ray cluster: auto, or HOST:PORT.")]
 
 
+class DryRun:
+    dry_run: Annotated[bool | None, Option("--dry-run", help="Make no call: estimate calls, tokens and dollars.")]
+    like: Annotated[Path | None, Option(metavar="RUN", help="A dry run that learns from this earlier run.")]
+
+
+def is_dry(options: dict[str, Any]) -> bool:
+    return bool(options.pop("dry_run") or options["like"])
+
+
 class Replies:
     replies: Annotated[list[Path] | None, Option(metavar="FILE", help="Replies for --tier files. Repeatable.")]
 

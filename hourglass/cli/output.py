@@ -3,13 +3,14 @@
 import json
 import shlex
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import typer
 
 from hourglass.errors import UserError
 
 if TYPE_CHECKING:
+    from hourglass.runs.estimate import Estimate
     from hourglass.runs.run import Run
 
 
@@ -35,6 +36,15 @@ def complain(error: Exception, *, as_json: bool) -> None:
     show(f"{'Error' if is_mistake else 'Stopped'}: {error}", *getattr(error, "__notes__", ()), stderr=True)
     if as_json:
         show_json({"status": "error" if is_mistake else "stopped", "reason": str(error), "results": []})
+
+
+def preview(estimate: "Estimate", *, as_json: bool) -> NoReturn:
+    """Print a dry run, and end the command."""
+    if as_json:
+        show_json(estimate.to_json())
+    else:
+        show(estimate)
+    raise typer.Exit
 
 
 def finish(run: "Run", *, as_json: bool) -> None:

@@ -11,25 +11,29 @@ from hourglass.cli.options import (
     Design,
     DomainName,
     DomainOptions,
+    DryRun,
     Json,
     Methods,
     Replies,
     RunFolder,
     Samples,
     Work,
+    is_dry,
     settings,
     takes,
 )
-from hourglass.cli.output import finish, show, show_json
+from hourglass.cli.output import finish, preview, show, show_json
 
 
-@takes(Data, Methods, Design, Samples, Work, DomainOptions)
+@takes(Data, Methods, Design, Samples, Work, DryRun, DomainOptions)
 def run(domain: DomainName, json: Json = False, **options: Any) -> None:
     """Draw K samples of each graph on each task, and print the scores."""
+    if is_dry(options):
+        preview(hourglass.estimate(domain, **settings(options)), as_json=json)
     finish(hourglass.run(domain, **settings(options)), as_json=json)
 
 
-@takes(Data, Methods, Design, Work, DomainOptions)
+@takes(Data, Methods, Design, Work, DryRun, DomainOptions)
 def compete(
     domain: DomainName,
     consensus: Annotated[int, Option(metavar="N", help="Stop when N runs agree; 2 are enough after 25 runs.")] = 2,
@@ -40,12 +44,20 @@ def compete(
 ) -> None:
     """Competition mode: two attempts a query, by consensus and a Ranker."""
     rules: dict[str, Any] = {"consensus": consensus, "max_runs": max_runs, "speculate": speculate}
+    if is_dry(options):
+        preview(hourglass.estimate(domain, competitions=[rules], **settings(options)), as_json=json)
     finish(hourglass.compete(domain, **rules, **settings(options)), as_json=json)
 
 
-@takes(Data, Methods, Design, Samples, Work, DomainOptions)
+@takes(Data, Methods, Design, Samples, Work, DryRun, DomainOptions)
 def experiment(recipe: Annotated[Path, Argument(metavar="RECIPE.toml")], json: Json = False, **options: Any) -> None:
     """Run a recipe's grid of graphs and models as one run. Options override the recipe."""
+    if is_dry(options):
+        from hourglass.runs.estimate import foresee
+        from hourglass.runs.recipes import recipe_settings
+
+        like = options.pop("like")
+        preview(foresee(recipe_settings(recipe, **settings(options)), like), as_json=json)
     finish(hourglass.experiment(recipe, **settings(options)), as_json=json)
 
 

@@ -156,7 +156,8 @@ class Desk:
         return (method, task, sample) in self._mailbox.samples
 
     def all_waiting(self) -> bool:
-        return all(self._waiting.values())
+        """A negative sample is a competition's Ranker, which waits for other samples."""
+        return all(tasks or sample < 0 for (_, _, sample), tasks in self._waiting.items())
 
     def reserve(self, call: Pending) -> None:
         self.budget.hold(call.key, call.model, call.request.tokens)

@@ -18,6 +18,10 @@ from hourglass.threads import blocking
 
 async def aexperiment(recipe: str | Path, **overrides: Any) -> Run:
     """Run a recipe as one resumable run under one budget. `overrides` are options of `run`."""
+    return await start(recipe_settings(recipe, **overrides))
+
+
+def recipe_settings(recipe: str | Path, **overrides: Any) -> Settings:
     settings = read_recipe(Path(recipe))
     for model in _models(settings):  # --effort and the like hold for every model
         for option in overrides.keys() & MODEL_OPTIONS:
@@ -26,7 +30,7 @@ async def aexperiment(recipe: str | Path, **overrides: Any) -> Run:
         overrides[name] = settings.get(name, {}) | overrides[name]
     if "graphs" in overrides and "roles" not in overrides and "weak-init" not in by_name(overrides["graphs"]):
         settings.get("roles", {}).pop("weak", None)
-    return await start(configure(**settings | overrides))
+    return configure(**settings | overrides)
 
 
 experiment = blocking(aexperiment)

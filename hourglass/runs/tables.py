@@ -50,7 +50,7 @@ def scores(rows: Sequence[Row]) -> Table:
         columns[name.replace("_", " ")] = [_figure(name, row.metrics.get(name), rows) for row in rows]
     if any(row.calls for row in rows):
         columns["calls"] = [f"{row.calls:,}" for row in rows]
-        columns["tokens in / out"] = [f"{_short(row.input_tokens)} / {_short(row.output_tokens)}" for row in rows]
+        columns["tokens in / out"] = [f"{short(row.input_tokens)} / {short(row.output_tokens)}" for row in rows]
         columns["cost"] = [dollars(row.cost_usd) for row in rows]
     if any(row.errors for row in rows):
         columns["errors"] = [row.errors for row in rows]
@@ -90,5 +90,5 @@ def _figure(name: str, value: float | None, rows: Sequence[Row]) -> str:
     return percent(value) if is_share or value is None else f"{value:.1f}"
 
 
-def _short(count: int) -> str:
+def short(count: int) -> str:
     return f"{count / 1e6:.1f}M" if count >= 10**6 else f"{count / 1e3:.0f}k" if count >= 10**4 else str(count)
