@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic_core import from_json, to_json
 
@@ -183,6 +183,11 @@ class Journal(Store):
         )
         failure = from_json(self._column("result", method, task, sample))["failure"]
         return Outcome(predictions=tuple(self.predictions(method, task, sample)), steps=steps, failure=failure)
+
+    def stored(self, table: Literal["calls", "results"], method: str, task: str) -> list[dict[str, Any]]:
+        """A task's rows as `schema.sql` lays them out, with ids in place of texts."""
+        rows = self.db.execute(f"SELECT * FROM {table} WHERE method = ? AND task = ? ORDER BY rowid", (method, task))
+        return [{column[0]: value for column, value in zip(rows.description, row, strict=True)} for row in rows]
 
     def _column(self, name: str, *key: Any) -> Any:
         if not (row := self.db.execute(f"SELECT {name} FROM results WHERE {_SAMPLE}", key).fetchone()):

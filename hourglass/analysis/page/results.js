@@ -1,0 +1,134 @@
+// A sample's result, in its domain's own form.
+
+const ARC_COLOURS = "#000000 #1e93ff #f93c31 #4fcc30 #ffdc00 #999999 #e53aa3 #ff851b #87d8f1 #921231".split(" ");
+
+const isGrid = (value) =>
+  Array.isArray(value) &&
+  value[0]?.length > 0 &&
+  value.every((row) => row?.length === value[0].length && Array.isArray(row) && row.every(isColour));
+const isColour = (cell) => Number.isInteger(cell) && cell >= 0 && cell <= 9;
+const figure = (caption, content) => el("figure", content, el("figcaption", caption));
+
+/** With `expected`, each cell that differs from it is crossed. */
+function grid(label, cells, expected, side = 190) {
+  if (!isGrid(cells)) return figure(label, el("div.blank", "no grid"));
+  const [rows, columns] = [cells.length, cells[0].length];
+  const comparable = expected?.length === rows && expected[0].length === columns;
+  const squares = ARC_COLOURS.map(() => "");
+  const wrong = [];
+  cells.forEach((row, r) =>
+    row.forEach((cell, c) => {
+      squares[cell] += `M${c} ${r}h1v1h-1z`;
+      if (comparable && expected[r][c] !== cell) wrong.push(`M${c + 0.2} ${r + 0.2}l.6 .6m0 -.6l-.6 .6`);
+    }),
+  );
+  const scale = Math.min(26, side / Math.max(rows, columns));
+  const drawing = svg(
+    "svg.grid",
+    { viewBox: `0 0 ${columns} ${rows}`, width: columns * scale, height: rows * scale, role: "img" },
+    squares.map((d, index) => d && svg("path.cells", { d, fill: ARC_COLOURS[index] })),
+    wrong.length > 0 && [svg("path.halo", { d: wrong.join("") }), svg("path.cross", { d: wrong.join("") })],
+  );
+  const fault = expected && (comparable ? wrong.length > 0 && plural(wrong.length, "wrong cell") : "wrong size");
+  return figure([`${label} ${rows}×${columns}`, fault && el("b.bad", ` ${fault}`)], drawing);
+}
+
+function gridsView({ problem: { task, answers }, predictions, feedback }) {
+  const missed = new Map((feedback?.detail.wrong ?? []).map(({ example, got }) => [example, got]));
+  const query = (input, index) =>
+    el(
+      "div.figures",
+      grid(task.queries.length > 1 ? `Query ${index + 1}` : "Query", input),
+      answers && grid("Answer", answers[index]),
+      grid("Prediction", predictions[index], answers?.[index]),
+    );
+  const example = ({ input, output }, index) =>
+    el(
+      "div.figures",
+      grid(`Example ${index + 1}`, input, null, 130),
+      grid("Output", output, null, 130),
+      missed.has(index) && grid("The program's", missed.get(index), output, 130),
+    );
+  const title = plural(task.support.length, "example") + (missed.size ? `, ${missed.size} missed` : "");
+  return [task.queries.map(query), fold(title, () => el("div.figures.apart", task.support.map(example)))];
+}
+
+function waveform({ signals, cycles, mismatch }) {
+  const traces = signals.flatMap((signal) => [
+    signal,
+    ...(signal.expected ? [{ name: "expected", width: signal.width, values: signal.expected, reference: true }] : []),
+  ]);
+  const left = 16 + 7 * most(traces.map(({ name }) => name.length));
+  const step = Math.max(30, 14 + 7 * most(traces.flatMap(({ values }) => values.map((value) => value.length))));
+  const [width, height] = [left + step * cycles.length, 24 + 26 * traces.length];
+  const at = (column) => left + step * column;
+
+  function trace({ name, width: bits, values, differs, reference }, index) {
+    const level = (value) => (bits === 1 ? { 0: 16, 1: 0 }[value] : undefined);
+    const parts = values.map((value, column) => {
+      const x = at(column);
+      const fault = differs?.[column] && svg("rect.differs", { x, y: -4, width: step, height: 24 });
+      if (level(value) != null) {
+        return [fault, svg("path", { d: `M${x} ${level(values[column - 1]) ?? level(value)}V${level(value)}h${step}` })];
+      }
+      if (value === values[column - 1]) return fault;
+      const changed = values.findIndex((later, place) => place > column && later !== value);
+      const end = at(changed < 0 ? values.length : changed);
+      const bus = svg("path", { d: `M${x} 8l4 -8H${end - 4}l4 8l-4 8H${x + 4}z` });
+      return [fault, bus, svg("text", { x: (x + end) / 2, y: 12, "text-anchor": "middle" }, value)];
+    });
+    const label = svg("text", { x: left - 8, y: 12, "text-anchor": "end" }, name);
+    return svg(reference ? "g.reference" : "g", { transform: `translate(0 ${26 + 26 * index})` }, label, parts);
+  }
+
+  const drawing = svg(
+    "svg.wave",
+    { width, height, role: "img" },
+    svg("rect.mismatch", { x: at(mismatch), width: step, height }),
+    cycles.map((cycle, column) => cycle !== cycles[column - 1] && svg("text.cycle", { x: at(column) + 2, y: 13 }, cycle)),
+    traces.map(trace),
+  );
+  return figure(`Around the first mismatch, in cycle ${cycles[mismatch]}`, el("div.scroll", drawing));
+}
+
+/** Each query beside its answer, the wrong ones first. The answers are those of the last queries. */
+function textsView({ problem: { task, answers }, predictions, score }) {
+  const known = [answers?.held_out, answers].find(Array.isArray) ?? [];
+  const total = Math.max(task.queries.length, predictions.length, known.length);
+  const offset = total - known.length;
+  const right = (index) => score.marks[index - offset];
+  const rank = (index) => [false, true, undefined].indexOf(right(index));
+
+  function row(index) {
+    const [expected, got] = [known[index - offset], predictions[index]];
+    const [want, have] = [expected, got].map((value) => (typeof expected === typeof got ? asText : JSON.stringify)(value));
+    const side = (text, only) => (right(index) === false && got != null ? marked(want, have, "letter", only) : text);
+    return el(
+      "tr",
+      el("td.words", right(index) == null ? "" : el(right(index) ? "b.good" : "b.bad", right(index) ? "✓" : "✗")),
+      el("td.text", asText(task.queries[index])),
+      el("td.text", side(asText(expected), "del")),
+      el("td.text", got == null ? el("i", "none") : side(asText(got), "ins")),
+    );
+  }
+
+  const body = el("tbody");
+  const more = paged(body, range(total).sort((a, b) => rank(a) - rank(b)), row, 20);
+  const head = el("tr", ["", "query", "answer", "prediction"].map((name) => el("th.words", name)));
+  return total > 0 && [el("table.texts", el("thead", head), body), more];
+}
+
+function resultView(domain, sample) {
+  const { problem, score, artifact } = sample;
+  const views = {
+    arc: gridsView,
+    dfa: automatonView,
+    verilog: () => score.detail.waveform && waveform(score.detail.waveform),
+  };
+  views.refmodel = views.verilog;
+  return [
+    (Object.hasOwn(views, domain) ? views[domain] : textsView)(sample),
+    problem.task.statement && fold("The problem", () => el("pre", problem.task.statement)),
+    artifact && fold("The final artifact", () => el("pre", artifact)),
+  ];
+}
