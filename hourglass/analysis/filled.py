@@ -1,15 +1,30 @@
 """Exports of a run on `pairs`: the user's table filled in, and the program on its own."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from hourglass.domains.pairs.write import replacing, write_rows
-from hourglass.runs.run import Run
-
-
-def write_csv(run: Run, path: Path) -> None:
-    write_rows(path, run.learned.rows)
+from hourglass.analysis.series import Series
+from hourglass.domains.pairs.learned import Learned
+from hourglass.domains.pairs.write import write_rows
 
 
-def write_program(run: Run, path: Path) -> None:
-    with replacing(path) as file:
-        file.write(run.learned.script())
+def table(series: Sequence[Series], path: Path) -> dict[str, Any]:
+    learned = _learned(series)
+    write_rows(path, learned.rows)
+    return _exported(f"{len(learned.rows):,} rows", learned)
+
+
+def program(series: Sequence[Series], path: Path) -> dict[str, Any]:
+    learned = _learned(series)
+    path.write_text(learned.script(), encoding="utf-8")
+    return _exported("a program, which is not confined if you run it", learned)
+
+
+def _learned(series: Sequence[Series]) -> Learned:
+    return series[0].run.learned_by([each.method for each in series])
+
+
+def _exported(what: str, learned: Learned) -> dict[str, Any]:
+    """A misfit is told again wherever the result goes."""
+    return {"summary": f"{what}.\n{learned.verdict.removesuffix('.')}"}

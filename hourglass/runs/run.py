@@ -1,6 +1,6 @@
 """A stored run, as its readers see it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -40,12 +40,15 @@ class Run:
     @cached_property
     def learned(self) -> "Learned":
         """Of a run on `pairs`: the rule and the program that fit the examples best."""
+        return self.learned_by(self.manifest.methods)
+
+    def learned_by(self, methods: Iterable[str]) -> "Learned":
         from hourglass.domains.pairs.learned import Learned
 
         if self.manifest.domain != "pairs":
             raise UserError(f"{self.folder} is a run on {self.manifest.domain}. This needs one on pairs.")
         journal = self.journal
-        keys = [(method, r.task, r.sample) for method in self.manifest.methods for r in journal.results(method)]
+        keys = [(method, r.task, r.sample) for method in methods for r in journal.results(method)]
         samples = [(journal.outcome(*key), journal.score(*key)) for key in keys]
         return Learned.best(journal.problem("pairs"), samples, words=self.manifest.options["words"])
 

@@ -29,7 +29,9 @@ def as_cell(value: Any) -> str:
 
 def write_rows(path: Path, rows: Iterable[dict[str, Any]]) -> None:
     """The format follows the suffix."""
-    with replacing(path) as file:
+    if not is_typed(path) and path.suffix.lower() not in (".csv", ".tsv", ".txt", ""):
+        raise UserError(f"A table cannot be written as {path.suffix}. End --out in .csv, .tsv or .jsonl.")
+    with _replacing(path) as file:
         if is_typed(path):
             file.writelines(as_text(row) + "\n" for row in rows)
         else:
@@ -37,7 +39,7 @@ def write_rows(path: Path, rows: Iterable[dict[str, Any]]) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[TextIO]:
+def _replacing(path: Path) -> Iterator[TextIO]:
     """A file that takes the place of `path` only once it is whole."""
     if path.exists() and not path.is_file():
         raise UserError(f"{path} is not a file. Give --out the name of one.")

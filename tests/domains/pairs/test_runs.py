@@ -146,6 +146,10 @@ def test_the_command_shows_the_rule_and_a_misfit(server, tmp_path):
     assert "the rule" in done.stdout and "DOES NOT FIT 1 OF 2 EXAMPLES" in done.stdout
     assert '"3" should give "6", and gives "5"' in done.stdout
 
+    done = command("export", "r", "--format", "csv", "--out", "filled.csv", cwd=tmp_path)
+    assert (tmp_path / "filled.csv").read_text() == "n,twice\n2,4\n3,6\n4,6\n"
+    assert "DOES NOT FIT" in done.stdout
+
     (tmp_path / "new.csv").write_text("n\n7\nx\n")
     done = command("apply", "r", "new.csv", "--out", "out.csv", cwd=tmp_path)
     assert (tmp_path / "out.csv").read_text() == "n,twice\n7,9\nx,\n"
@@ -189,7 +193,7 @@ def test_a_row_that_ends_the_program_costs_only_itself(run, server, tmp_path):
 
 def test_the_script_stands_alone_and_the_rule_stays_a_comment(run, server, tmp_path):
     server.reply = lambda prompt: reply_with(DOUBLE).replace("the rule", 'a """\rraise SystemExit(1)')
-    (tmp_path / "p.py").write_text(run().learned.script())
+    hourglass.export(run(), "program", tmp_path / "p.py")
     done = subprocess.run([sys.executable, "-IS", tmp_path / "p.py"], input="4\n5\n", capture_output=True, text=True)
     assert done.stdout == "8\n10\n"
 

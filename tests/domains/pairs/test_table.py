@@ -97,6 +97,11 @@ def test_no_cell_becomes_a_formula_and_numbers_stay_numbers(tmp_path):
     assert json.loads((tmp_path / "t.jsonl").read_text()) == {"a": "=1+1"}
 
 
+def test_only_a_table_is_written_over(tmp_path):
+    with pytest.raises(UserError, match=r"cannot be written as \.sqlite"):
+        write_rows(tmp_path / "journal.sqlite", [{"a": 1}])
+
+
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     path = tmp_path / "t.csv"
     path.write_text("old")
