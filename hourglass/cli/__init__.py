@@ -6,13 +6,14 @@ from typing import Annotated
 import typer
 
 from hourglass import __version__
-from hourglass.cli import applying, graphs, machine, running, voting
+from hourglass.cli import analysis, applying, demo, graphs, machine, running, voting
 from hourglass.cli.output import complain
 from hourglass.errors import Stopped, UserError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
 for command in (
+    demo.demo,
     running.run,
     running.compete,
     running.experiment,
@@ -20,6 +21,9 @@ for command in (
     running.check,
     applying.apply,
     voting.vote,
+    analysis.compare,
+    analysis.report,
+    analysis.export,
     graphs.graphs,
     machine.setup,
 ):
