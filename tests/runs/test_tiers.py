@@ -1,0 +1,164 @@
+"""The batch and files tiers."""
+
+import asyncio
+import json
+import re
+from itertools import count
+
+import pytest
+
+import hourglass
+from hourglass import ModelSpec, UserError
+from tests.helpers import REPLY, WRONG, command, reply_with, run_arc, write_tasks
+from tests.loopback import Failure
+from tests.loopback.batches import BatchLoopback, reply_line
+
+both_providers = pytest.mark.parametrize("wire", ["responses", "gemini"])
+
+
+@pytest.fixture(autouse=True)
+def short_waits(monkeypatch):
+    for name in ("batch.QUIET", "batch.FIRST_POLL", "retries.FIRST_WAIT"):
+        monkeypatch.setattr(f"hourglass.runs.{name}", 0.02)
+
+
+@pytest.fixture
+def server():
+    with BatchLoopback(lambda prompt: REPLY) as server:
+        yield server
+
+
+def run_batch(server, tmp_path, wire="chat", **options):
+    defaults = {"tasks": 4, "tier": "batch", "budget": 1000, "model": ModelSpec(**server.model(wire))}
+    return run_arc(server, tmp_path, **defaults | options)
+
+
+def sizes(server):
+    return [len(job.bodies) for job in server.jobs]
+
+
+@pytest.mark.parametrize("wire", ["chat", "responses", "gemini"])
+def test_each_wave_is_one_job_at_half_price_however_low_the_concurrency(server, tmp_path, wire):
+    server.reply = lambda prompt: REPLY if "<feedback>" in prompt else reply_with(WRONG)
+    (row,) = run_batch(server, tmp_path, wire, samples=2, concurrency=1).results
+    assert sizes(server) == [8, 8, 8, 8] and row.pass_at["1"] == 1
+    assert row.cost_usd == pytest.approx(32 * (0.0004 if wire == "gemini" else 0.001))
+
+
+@both_providers
+def test_only_the_failed_and_expired_requests_are_sent_again(server, tmp_path, wire):
+    calls = count()
+    server.reply = lambda prompt: Failure("server") if next(calls) == 0 else REPLY
+    server.ending = lambda job: "expired" if job.id == "job0" else "completed"
+    run = run_batch(server, tmp_path, wire)
+    assert run.complete and (sum(sizes(server)), run.results[0].calls) == (12 + 3, 12)
+
+
+@both_providers
+@pytest.mark.parametrize("moment", ["creating", "ending"])
+async def test_a_restart_collects_a_job_and_never_submits_it_twice(server, tmp_path, wire, moment):
+    """While "creating", the run ends before it has heard the job's id."""
+    loop, reached = asyncio.get_running_loop(), asyncio.Event()
+    unfinished = {"creating": Failure("server"), "ending": "running"}[moment]
+    usual = getattr(server, moment)
+    setattr(server, moment, lambda job: loop.call_soon_threadsafe(reached.set) and unfinished)
+    options = {"tier": "batch", "budget": 1000, "model": ModelSpec(**server.model(wire)), "progress": False}
+    run = asyncio.create_task(hourglass.arun("arc", data=write_tasks(tmp_path / "t", 4), out=tmp_path / "r", **options))
+    await reached.wait()
+    run.cancel()
+    await asyncio.wait([run])
+    setattr(server, moment, usual)
+    assert (await hourglass.aresume(tmp_path / "r", progress=False)).complete and sizes(server) == [4, 4, 4]
+
+
+@both_providers
+def test_a_job_that_was_made_despite_an_error_is_found_again(server, tmp_path, wire):
+    server.creating = lambda job: Failure("server")
+    assert run_batch(server, tmp_path, wire).complete and sizes(server) == [4, 4, 4]
+
+
+def test_jobs_shrink_to_fit_the_providers_queue(server, tmp_path):
+    server.ending = lambda job: "full" if len(job.bodies) > 2 else "completed"
+    assert run_batch(server, tmp_path).complete and len(server.prompts) == 12
+
+
+@both_providers
+def test_cancelling_a_job_at_the_provider_stops_the_run_and_keeps_its_replies(server, tmp_path, wire):
+    server.ending = lambda job: "cancelled"
+    run = run_batch(server, tmp_path, wire)
+    assert "cancelled" in run.stopped and run.results[0].calls == 2 and sizes(server) == [4]
+
+
+def test_jobs_keep_to_the_budget(server, tmp_path):
+    run = run_batch(server, tmp_path, price="0,4000", max_tokens=50, budget=0.55)
+    assert run.results[0].cost_usd == pytest.approx(0.5) and "--budget" in run.stopped
+
+
+def test_a_wrong_key_ends_a_batch_run_at_once(server, tmp_path):
+    server.creating = lambda job: Failure("key")
+    with pytest.raises(UserError, match="401"):
+        run_batch(server, tmp_path)
+
+
+def test_a_competition_runs_in_batches(server, tmp_path):
+    options = {"tier": "batch", "budget": 1000, "model": ModelSpec(**server.model()), "progress": False}
+    run = hourglass.compete(data=write_tasks(tmp_path / "t", 2), out=tmp_path / "r", **options)
+    assert run.complete and sizes(server) == [4, 4, 4]
+
+
+def answer(folder, reply=lambda number: REPLY):
+    """What a batch runner does with the run's requests."""
+    requests = [json.loads(line) for line in (folder / "requests.jsonl").read_text().splitlines()]
+    assert {(line["method"], line["url"]) for line in requests} == {("POST", "/v1/chat/completions")}
+    lines = [reply_line(line["custom_id"], "chat", reply(n), line["body"]) for n, line in enumerate(requests)]
+    path = folder.parent / "replies.jsonl"
+    path.write_text("".join(json.dumps(line) + "\n" for line in reversed(lines)))
+    return path
+
+
+@pytest.fixture
+def posted(server, tmp_path):
+    """A run of three tasks that has written its first requests, with no key and no server."""
+    return run_arc(server, tmp_path, tasks=3, tier="files", base_url=None)
+
+
+def test_files_carry_a_run_wave_by_wave(posted):
+    assert (posted.status, posted.results[0].errors) == ("stopped", 0) and "--replies FILE" in posted.stopped
+    for _ in range(2):
+        assert not hourglass.resume(posted.folder, replies=answer(posted.folder), progress=False).complete
+    done = command("resume", posted.folder, "--replies", answer(posted.folder), "--json")
+    (row,) = json.loads(done.stdout)["results"]
+    assert (done.returncode, row["pass_at"], row["calls"], row["cost_usd"]) == (0, {"1": 1}, 9, pytest.approx(0.009))
+    assert not (posted.folder / "requests.jsonl").exists()
+
+
+def test_a_failed_line_is_asked_again_and_a_file_given_twice_is_billed_once(posted):
+    script = [Failure("server"), Failure("too_long"), REPLY]
+    replies = answer(posted.folder, script.__getitem__)
+    run = hourglass.resume(posted.folder, replies=[replies, replies], progress=False)
+    assert "were errors" in run.stopped and "Requests to answer: 2," in run.stopped
+    assert (run.results[0].calls, len(run.results[0].failures)) == (1, 1)
+
+
+def test_a_file_of_replies_may_come_from_windows(posted):
+    replies = answer(posted.folder)
+    replies.write_bytes(b"\xef\xbb\xbf" + replies.read_bytes().replace(b"\n", b"\r\n\r\n"))
+    assert hourglass.resume(posted.folder, replies=replies, progress=False).results[0].calls == 3
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda text: text[:-30], "line 3: malformed JSON"),
+        (lambda text: re.sub('"custom_id": "', '"custom_id": "x', text), "line 1: this run made no request"),
+        (lambda text: text + '{"custom_id": "a", "body": {}}', "not its requests"),
+        (lambda text: text + "[]", "line 4: expected a reply"),
+        (lambda text: "", "holds no reply"),
+    ],
+)
+def test_a_wrong_file_of_replies_is_refused_and_changes_nothing(posted, spoil, cause):
+    replies = answer(posted.folder)
+    replies.write_text(spoil(replies.read_text()))
+    with pytest.raises(UserError, match=cause):
+        hourglass.resume(posted.folder, replies=replies, progress=False)
+    assert hourglass.Run(posted.folder).results[0].calls == 0 and (posted.folder / "requests.jsonl").exists()
