@@ -1,7 +1,7 @@
 """Automata, their oracle and their learners. Nothing here knows of language models."""
 
 from hourglass.automata.dfa import DFA, Word, read_word, spell
-from hourglass.automata.learners import LEARNERS, learner, query_budget, transcript
+from hourglass.automata.learners import LEARNERS, baseline, learner, transcript
 from hourglass.automata.oracle import Query, Question, answer, counterexample, equivalent
 from hourglass.automata.sampler import sample_dfa
 from hourglass.automata.similarity import similarity
@@ -16,10 +16,10 @@ __all__ = [
     "Teacher",
     "Word",
     "answer",
+    "baseline",
     "counterexample",
     "equivalent",
     "learner",
-    "query_budget",
     "read_word",
     "sample_dfa",
     "similarity",

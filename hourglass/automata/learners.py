@@ -3,6 +3,7 @@
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
+from typing import NamedTuple
 
 from hourglass.automata.dfa import DFA
 from hourglass.automata.oracle import Query, Question, answer
@@ -28,8 +29,13 @@ class _Outdone(Exception):
     """L* has asked as much as TTT needed. On a large target it would go on for far longer."""
 
 
-def query_budget(target: DFA) -> int:
+class Baseline(NamedTuple):
+    budget: int
     """Twice the queries of the better of L* and TTT."""
+    ttt_queries: int
+
+
+def baseline(target: DFA) -> Baseline:
     needed = len(transcript("ttt", target))
 
     def ask(question: Question) -> Query:
@@ -40,4 +46,4 @@ def query_budget(target: DFA) -> int:
     teacher = Teacher(target.alphabet, ask)
     with suppress(_Outdone):
         learner("lstar")(teacher)
-    return 2 * len(teacher.queries)
+    return Baseline(2 * len(teacher.queries), needed)

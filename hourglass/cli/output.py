@@ -49,13 +49,22 @@ def preview(estimate: "Estimate", *, as_json: bool) -> NoReturn:
 
 def finish(run: "Run", *, as_json: bool) -> None:
     """Print a run's table, and exit with status 3 if it is not done."""
+    extra, tables = _automata(run) if run.manifest.domain == "dfa" else ({}, [])
     if as_json:
-        show_json(run.to_json())
+        show_json(run.to_json() | extra)
     else:
-        show(run, f"The run is in {run.folder}")
+        show(run, *tables, f"The run is in {run.folder}")
         if run.has_learned:
             show(f"For the table: hourglass export {shlex.quote(str(run.folder))} --format csv --out filled.csv")
     if not run.complete:
         reason = run.stopped or "Some samples were lost."
         show(f"Stopped: {reason}", f"To go on: hourglass resume {shlex.quote(str(run.folder))}", stderr=True)
         raise typer.Exit(3)
+
+
+def _automata(run: "Run") -> tuple[dict[str, Any], list[Any]]:
+    from hourglass.analysis.automata import analyse
+    from hourglass.analysis.automata_tables import tables
+
+    analyses = analyse(run)
+    return {"automata": [analysis.model_dump() for analysis in analyses]}, list(tables(analyses))
