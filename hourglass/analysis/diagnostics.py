@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from hourglass.analysis import programs
-from hourglass.analysis.findings import Findings, Record, Table
-from hourglass.analysis.series import RunLike, Series, awaitable, notes, opened
+from hourglass.analysis.findings import Findings, Record, Table, by_title
+from hourglass.analysis.series import RunLike, Series, awaitable, notes, opened, runs_of
 from hourglass.runs.tables import percent
 from hourglass.state import Outcome, Result
 
@@ -14,7 +14,7 @@ CHANGES = ("repaired", "closer", "same", "broken")
 
 
 def diagnose(*runs: RunLike) -> Findings:
-    """The tables are `fit`, `rounds`, `structure` and `bottleneck`."""
+    """The tables are `fit`, `rounds`, `structure` and `bottleneck`. A run on `dfa` has more."""
     with opened(runs) as series:
         return diagnostics(series)
 
@@ -31,7 +31,22 @@ def diagnostics(series: Sequence[Series]) -> Findings:
             row = {"method": each.name, "round": round, "samples": sum(counts[change] for change in CHANGES)}
             rounds.append(row | {name: counts[name] for name in (*CHANGES, "repaired_and_right")})
     tables = {"fit": _fit(series), "rounds": _rounds(rounds), "structure": _structure(means)}
-    return Findings(tables | {"bottleneck": _bottleneck(means)}, notes(series))
+    found = Findings(tables | {"bottleneck": _bottleneck(means)}, notes(series))
+    return _automata(series) + found if series[0].run.manifest.domain == "dfa" else found
+
+
+def _automata(series: Sequence[Series]) -> Findings:
+    from hourglass.analysis.automata import analyse
+    from hourglass.analysis.automata_tables import tables
+
+    names = {(each.run, each.method): each.name for each in series}
+    analyses = [
+        analysis.model_copy(update={"method": names[run, analysis.method]})
+        for run in runs_of(series)
+        for analysis in analyse(run)
+    ]
+    summary = {"automata": [analysis.model_dump() for analysis in analyses]}
+    return Findings(by_title(map(Table.printed, tables(analyses))), [], summary)
 
 
 def _survey(series: Series) -> tuple[dict[str, list[float]], dict[int, Counter[str]]]:

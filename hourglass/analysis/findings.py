@@ -3,12 +3,13 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from rich.console import RenderableType
 from rich.padding import Padding
+from rich.table import Table as TerminalTable
 
 from hourglass.errors import unknown
 from hourglass.runs import tables
@@ -20,7 +21,7 @@ _LATEX = {
     **{character: f"{{{character}}}" for character in "[]*"},  # after \\, these would be read as its options
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"},
-    **{"φ": r"$\phi$", "−": "$-$", "≥": r"$\geq$", "–": "--", "\ufffd": "?"},
+    **{"φ": r"$\phi$", "−": "$-$", "×": r"$\times$", "–": "--", "\ufffd": "?"},
 }
 
 
@@ -39,6 +40,15 @@ class Table:
         cls, title: str, rows: Sequence[Record], show: Callable[[Record], dict[str, str]], caption: str, labels: int = 1
     ) -> "Table":
         return cls(title, rows, [show(row) for row in rows], caption, labels)
+
+    @classmethod
+    def printed(cls, table: TerminalTable, title: str = "Totals") -> "Table":
+        """One that was made for the terminal. Its rows are its cells."""
+        header = [str(column.header) for column in table.columns]
+        lines = zip(*(map(str, column.cells) for column in table.columns), strict=True)
+        cells = [dict(zip(header, line, strict=True)) for line in lines]
+        labels = sum(column.justify == "left" for column in table.columns)
+        return cls(str(table.title or title).strip(), cells, cells, str(table.caption or "").strip(), labels)
 
     @property
     def header(self) -> list[str]:
@@ -120,6 +130,10 @@ class Findings:
 
     def __repr__(self) -> str:
         return tables.as_text(self)
+
+
+def by_title(found: Iterable[Table]) -> dict[str, Table]:
+    return {table.title: table for table in found}
 
 
 def _line(text: str) -> str:

@@ -32,7 +32,9 @@ def report(
 ) -> None:
     """Print scores and diagnostics; or, with --out, write a page that also shows every sample."""
     if out is None:
-        _print(hourglass.compare(*runs, baseline=baseline) + hourglass.diagnose(*runs), "json" if json else format)
+        from hourglass.analysis.summary import summary
+
+        _print(summary(*runs, baseline=baseline), "json" if json else format)
         return
     if format != "terminal":
         raise UserError(f"--out writes HTML. For {format}, leave it out and redirect the output to a file.")

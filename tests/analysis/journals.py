@@ -1,15 +1,18 @@
 """Runs written straight into a journal, so that a test or a benchmark decides every score and cost."""
 
+from pydantic_core import to_jsonable_python
+
 from hourglass.graph.topologies import GRAPHS
 from hourglass.models import ModelSpec
 from hourglass.runs.journal import Journal, Manifest, MethodRecord
+from hourglass.runs.settings import Settings
 from hourglass.state import CallKey, Outcome, Problem, Reply, Request, Score, Step, Task, Usage
 
 
 def new_journal(folder, methods, problems, samples, domain="custom", caveats=()):
     models = {"main": ModelSpec(name="openai:scripted")}
     record = MethodRecord(graph="hourglass", topology=GRAPHS["hourglass"].describe(), models=models)
-    settings = {"domain": domain, "data": None, "graphs": {}, "samples": samples, "rounds": 5, "competitions": []}
+    settings = to_jsonable_python(vars(Settings(domain, graphs={}, samples=samples)))
     manifest = Manifest(
         settings=settings,
         domain=domain,

@@ -12,10 +12,11 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from hourglass.analysis.page.contents import overview, samples
+from hourglass.analysis.page.contents import overview, problem, samples
 from hourglass.analysis.saving import replacing
 from hourglass.analysis.series import RunLike, awaitable, opened, runs_of
 
+STYLES = ("base", "drawings", "samples")
 SCRIPTS = ("dom", "charts", "diffs", "automata", "results", "sample", "main")
 
 
@@ -26,7 +27,7 @@ def report(*runs: RunLike, out: str | Path = "report.html", baseline: str | None
         # The overview comes first, so that it is on screen while the browser still reads the samples.
         file.write(_head(_block("overview", overview(series, baseline))).encode())
         for row, task in enumerate(series[0].clusters):
-            file.write(_block(f"task-{row}", series[0].run.journal.problem(task)).encode())
+            file.write(_block(f"task-{row}", problem(series[0], task)).encode())
             for column, each in enumerate(series):
                 file.write(_block(f"samples-{row}-{column}", samples(each, task)).encode())
         file.write(b"</body>\n</html>\n")
@@ -43,7 +44,7 @@ def _head(first_block: str) -> str:
     script = "\n".join(read(f"{name}.js") for name in SCRIPTS)
     allowed = b64encode(sha256(script.encode()).digest()).decode()
     return Template(read("head.html")).substitute(
-        style=read("style.css"), script=script, script_hash=allowed, overview=first_block
+        style="".join(read(f"{name}.css") for name in STYLES), script=script, script_hash=allowed, overview=first_block
     )
 
 

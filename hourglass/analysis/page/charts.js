@@ -23,30 +23,54 @@ function ticks(highest, whole) {
 /** An axis over `values`, which are numbers, or names to be spaced evenly. */
 function axis(values, unit, from, to) {
   if (typeof values[0] === "string") {
-    const marks = [...new Set(values)];
+    const marks = [...new Set(values)].sort(new Intl.Collator("en", { numeric: true }).compare);
     return { marks, format: String, at: (name) => from + ((to - from) * (marks.indexOf(name) + 0.5)) / marks.length };
   }
-  const marks = ticks(unit === "share" ? 1 : most(values), unit !== "share" && unit !== "dollars");
+  const marks = ticks(unit === "share" ? 1 : most(values), unit !== "share" && unit !== "dollars" && unit !== "ratio");
   return { marks, format: formats[unit] ?? compact, at: (value) => from + ((to - from) * value) / marks.at(-1) };
 }
 
 function chart({ title, caption, x: [xLabel, xUnit], y: [yLabel, yUnit], lines }) {
-  const [width, height, left, bottom] = [460, 230, 52, 192];
+  const [width, height, left, bottom] = [460, 210, 52, 172];
   const points = lines.flatMap(([, own]) => own);
-  const x = axis(points.map((point) => point.x), xUnit, left, width - 20);
-  const y = axis(points.map((point) => point.value), yUnit, bottom, 8);
+  const x = axis(
+    points.map((point) => point.x),
+    xUnit,
+    left,
+    width - 20,
+  );
+  const y = axis(
+    points.map((point) => point.value),
+    yUnit,
+    bottom,
+    8,
+  );
 
   function line([name, own]) {
     const dot = ({ x: across, value, low, high, label }) => [
       low != null && svg("line.interval", { x1: x.at(across), x2: x.at(across), y1: y.at(low), y2: y.at(high) }),
       svg(
         "circle",
-        { cx: x.at(across), cy: y.at(value), r: own.length > 20 ? 1.5 : 3.5 },
+        { cx: x.at(across), cy: y.at(value), r: own.length > 12 ? 1.5 : 3.5 },
         svg("title", `${name}${label ? `, ${label}` : ""}: ${y.format(value)} at ${x.format(across)}`),
       ),
     ];
     const path = svg("polyline", { points: own.map((point) => `${x.at(point.x)},${y.at(point.value)}`).join(" ") });
     return svg("g.line", { style: `color: ${colour(name)}` }, path, own.map(dot));
+  }
+
+  function bars([name, own], index) {
+    const wide = Math.min(36, 140 / lines.length);
+    const bar = ({ x: across, value }) => {
+      const box = {
+        x: x.at(across) + wide * (index - lines.length / 2),
+        y: y.at(value),
+        width: wide - 3,
+        height: bottom - y.at(value),
+      };
+      return svg("rect", box, svg("title", `${name}, ${across}: ${y.format(value)}`));
+    };
+    return svg("g.line", { style: `color: ${colour(name)}` }, own.map(bar));
   }
 
   const drawing = svg(
@@ -59,8 +83,11 @@ function chart({ title, caption, x: [xLabel, xUnit], y: [yLabel, yUnit], lines }
     x.marks.map((mark) => svg("text", { x: x.at(mark), y: bottom + 16, "text-anchor": "middle" }, x.format(mark))),
     svg("text", { x: (left + width) / 2, y: height - 4, "text-anchor": "middle" }, xLabel),
     svg("text", { transform: `translate(10 ${bottom / 2}) rotate(-90)`, "text-anchor": "middle" }, yLabel),
-    lines.map(line),
+    lines.map(xUnit === "bars" ? bars : line),
   );
-  const legend = el("p.legend", lines.map(([name]) => el("span", swatch(name), name)));
+  const legend = el(
+    "p.legend",
+    lines.map(([name]) => el("span", swatch(name), name)),
+  );
   return el("div.card", el("h3", title), drawing, legend, caption && el("p.caption", caption));
 }

@@ -5,51 +5,44 @@ from collections.abc import Sequence
 from typing import Any
 
 from pydantic_core import from_json
-from rich.table import Table as TerminalTable
 
 from hourglass import __version__
 from hourglass.analysis.comparison import comparison
 from hourglass.analysis.diagnostics import diagnostics
 from hourglass.analysis.findings import Record, Table
-from hourglass.analysis.page import plots
+from hourglass.analysis.page.plots import plots
 from hourglass.analysis.series import Series, runs_of
+from hourglass.analysis.summary import totals
 
 CALL = ("stage", "round", "attempt", "model", "text", "input_tokens", "output_tokens", "cost_usd")
 
 
 def overview(series: Sequence[Series], baseline: str | None) -> Record:
-    compared, diagnosed, runs = comparison(series, baseline), diagnostics(series), runs_of(series)
-    totals = [
-        _reprint(f"Totals of {name}" if len(runs) > 1 else "Totals", shown)
-        for run, name in runs.items()
-        for shown in run.__rich_console__()
-        if isinstance(shown, TerminalTable)
-    ]
-    headline = compared.shown[: 2 if compared.tables["differences"].rows else 1]
+    runs, manifest = runs_of(series), series[0].run.manifest
+    own, compared, diagnosed = totals(series), comparison(series, baseline), diagnostics(series)
+    differences = compared.tables["differences"]
+    if manifest.settings["competitions"] or manifest.domain == "dfa":  # pass@k is not what these are run for
+        headline = own.shown
+    else:
+        headline = [compared.tables["scores"], *([differences] if differences.rows else own.shown)]
     return {
         "version": __version__,
-        "domain": series[0].run.manifest.domain,
+        "domain": manifest.domain,
+        "title": manifest.settings["title"],
         "runs": list(runs.values()),
         "complete": all(run.complete for run in runs),
         "notes": compared.notes,
         "tasks": [{"id": each.task, "band": each.band} for each in series[0].run.journal.listings()],
         "methods": [_method(each) for each in series],
         "headline": [_table(table) for table in headline],
-        "cost": plots.accuracy_against_cost(series),
-        "comparison": [_table(table) for table in [*compared.shown[len(headline) :], *totals]],
+        "comparison": [_table(table) for table in (compared + own).shown if table not in headline],
         "diagnostics": [_table(table) for table in diagnosed.shown],
-        "plots": plots.of_diagnostics(diagnosed),
+        "plots": plots(series, diagnosed),
     }
 
 
 def _table(table: Table) -> Record:
     return {name: getattr(table, name) for name in ("title", "caption", "header", "body", "labels")}
-
-
-def _reprint(title: str, table: TerminalTable) -> Table:
-    header = [str(column.header) for column in table.columns]
-    lines = zip(*(map(str, column.cells) for column in table.columns), strict=True)
-    return Table(str(table.title or title).strip(), [], [dict(zip(header, line, strict=True)) for line in lines])
 
 
 def _method(series: Series) -> Record:
@@ -68,6 +61,13 @@ def _method(series: Series) -> Record:
     }
 
 
+def problem(series: Series, task: str) -> Record:
+    """With the answers to the queries, and nothing else that the scorer holds, such as a user's other columns."""
+    stored = series.run.journal.problem(task)
+    answers = stored.answers["held_out"] if series.run.manifest.domain == "pairs" else stored.answers
+    return {"task": stored.task, "answers": answers if isinstance(answers, list) else None}
+
+
 def samples(series: Series, task: str) -> Record:
     """Each text is here once, and calls and steps refer to it by id, as in the journal."""
     journal = series.run.journal
@@ -81,4 +81,9 @@ def samples(series: Series, task: str) -> Record:
         steps: list[Any] = from_json(result["steps"])
         found[result["sample"]] |= {"steps": steps, "predictions": result["predictions"], "score": result["score"]}
         ids += [*(id for *_, wrote in steps for id in wrote.values()), result["predictions"], result["score"]]
+        if series.run.manifest.domain == "dfa":
+            from hourglass.analysis.automata import episode, non_informative
+
+            queries = episode(journal.score(series.method, task, result["sample"])).queries
+            found[result["sample"]]["wasted"] = non_informative(queries)
     return {"samples": found, "texts": [(id, journal.get(id)) for id in dict.fromkeys(ids)]}

@@ -28,7 +28,7 @@ function changes(old, now) {
       }
     }
     while (i < a.length && j < b.length) {
-      if (a[i] === b[j]) keep(a[i++]), j++;
+      if (a[i] === b[j]) (keep(a[i++]), j++);
       else if (common[i + 1][j] >= common[i][j + 1]) removed += a[i++];
       else added += b[j++];
     }

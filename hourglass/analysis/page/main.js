@@ -7,7 +7,9 @@ const { tasks, methods } = report;
 for (const method of methods) {
   colour(method.name);
   method.cells = method.cells.map((known) => {
-    const cells = range(Math.max(method.samples, most(known.map(({ sample }) => sample + 1)))).map((sample) => ({ sample }));
+    const cells = range(Math.max(method.samples, most(known.map(({ sample }) => sample + 1)))).map((sample) => ({
+      sample,
+    }));
     for (const cell of known) cells[cell.sample] = cell;
     return cells;
   });
@@ -25,8 +27,18 @@ const FILTERS = new Map([
     .map(([kind, words]) => [`a sample is: ${words}`, (kinds) => kinds.flat().includes(kind)]),
 ]);
 
-const options = (label, names) => el("select", { "aria-label": label, change: drawGrid }, names.map((name) => el("option", name)));
-const search = el("input", { type: "search", placeholder: "Find a task", "aria-label": "Find a task", input: drawGrid });
+const options = (label, names) =>
+  el(
+    "select",
+    { "aria-label": label, change: drawGrid },
+    names.map((name) => el("option", name)),
+  );
+const search = el("input", {
+  type: "search",
+  placeholder: "Find a task",
+  "aria-label": "Find a task",
+  input: drawGrid,
+});
 const filter = options("Tasks", [...FILTERS.keys()]);
 const only = options("Method", ["all methods", ...methods.map(({ name }) => name)]);
 const [board, viewer] = [el("div.board", { click: clicked, keydown: stepped }), el("div.card.viewer")];
@@ -46,8 +58,16 @@ function drawGrid() {
     return el(`button.cell.${kind}`, { "data-id": id, title, tabindex: id === current ? 0 : -1 });
   };
   const line = (row) =>
-    el("tr", el("th", { title: tasks[row].id }, tasks[row].id), chosen.map((method) => el("td", method.cells[row].map(square(row, method)))));
-  const head = el(chosen.length > 3 ? "tr.upright" : "tr", el("th", plural(rows.length, "task")), chosen.map(({ name }) => el("th", el("span", name))));
+    el(
+      "tr",
+      el("th", { title: tasks[row].id }, tasks[row].id),
+      chosen.map((method) => el("td", method.cells[row].map(square(row, method)))),
+    );
+  const head = el(
+    chosen.length > 3 ? "tr.upright" : "tr",
+    el("th", plural(rows.length, "task")),
+    chosen.map(({ name }) => el("th", el("span", name))),
+  );
   const body = el("tbody");
   const more = paged(body, rows, line, Math.min(500, Math.ceil(CELLS_AT_ONCE / sum(chosen.map(({ width }) => width)))));
   fill(board, el("table", el("thead", head), body), more);
@@ -62,7 +82,7 @@ async function open(id) {
   const [problem, block] = await Promise.all([unpack(`task-${row}`), unpack(`samples-${row}-${column}`)]);
   if (id !== current) return;
   const method = methods[column];
-  fill(viewer, sampleView(report.domain, method, method.cells[row][index], restore(problem, block, index)));
+  fill(viewer, sampleView(report.domain, method, method.cells[row][index], problem, block));
   viewer.dataset.showing = id;
 }
 
@@ -73,7 +93,8 @@ function clicked({ target }) {
 }
 
 function stepped(event) {
-  const [down, across] = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key] ?? [];
+  const [down, across] =
+    { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key] ?? [];
   if (down == null || !event.target.dataset.id) return;
   event.preventDefault();
   const line = event.target.closest("tr");
@@ -91,11 +112,22 @@ function linked() {
 
 const models = [...new Set(methods.flatMap((method) => method.models))];
 const finished = sum(methods.map(({ cells }) => cells.flat().filter((cell) => cell.marks).length));
+const [firstPlot, ...plots] = report.plots;
+const legend = Object.entries(KINDS).map(
+  ([kind, words]) => present.has(kind) && el("span", el(`i.cell.${kind}`), words),
+);
+const picker = el(
+  "div.card.picker",
+  el("div.filters", search, filter, methods.length > 1 && only),
+  board,
+  el("p.legend", legend),
+);
+const diagnostics = [...plots.map(chart), ...report.diagnostics.map(table)];
 const sections = [
-  ["samples", "Samples", el("div.explorer", el("div.card.picker", el("div.filters", search, filter, methods.length > 1 && only), board, el("p.legend", Object.entries(KINDS).map(([kind, words]) => present.has(kind) && el("span", el(`i.cell.${kind}`), words)))), viewer)],
-  ["comparison", "Comparison", el("div.cards", report.comparison.map(table))],
-  ["diagnostics", "Diagnostics", el("div.cards", report.plots.map(chart), report.diagnostics.map(table))],
-].filter(([, , content]) => content.children.length);
+  ["samples", "Samples", el("div.explorer", picker, viewer)],
+  ["comparison", "Comparison", report.comparison.length > 0 && el("div.cards", report.comparison.map(table))],
+  ["diagnostics", "Diagnostics", diagnostics.length > 0 && el("div.cards", diagnostics)],
+].filter(([, , content]) => content);
 
 document.title = `${report.runs.join(", ")} · Hourglass report`;
 document.body.prepend(
@@ -103,12 +135,28 @@ document.body.prepend(
     "main",
     el(
       "header",
-      el("h1", "Hourglass report", !report.complete && el("span.badge.partly", "incomplete")),
-      el("p.facts", [report.runs.join(", "), report.domain, plural(tasks.length, "task"), plural(finished, "sample"), ...models].join(" · ")),
-      el("nav", sections.map(([id, title]) => el("a", { href: `#${id}` }, title))),
+      el("h1", report.title || "Hourglass report", !report.complete && el("span.badge.partly", "incomplete")),
+      el(
+        "p.facts",
+        [
+          report.runs.join(", "),
+          report.domain,
+          plural(tasks.length, "task"),
+          plural(finished, "sample"),
+          ...models,
+        ].join(" · "),
+      ),
+      el(
+        "nav",
+        sections.map(([id, title]) => el("a", { href: `#${id}` }, title)),
+      ),
     ),
-    report.notes.length > 0 && el("ul.notes", report.notes.map((note) => el("li", note))),
-    el("div.cards", el("div.stack", report.headline.map(table)), report.cost && chart(report.cost)),
+    report.notes.length > 0 &&
+      el(
+        "ul.notes",
+        report.notes.map((note) => el("li", note)),
+      ),
+    el("div.cards", el("div.stack", report.headline.map(table)), firstPlot && chart(firstPlot)),
     sections.map(([id, title, content]) => el("section", { id }, el("h2", title), content)),
     el("footer", `Written by Hourglass ${report.version}`),
   ),

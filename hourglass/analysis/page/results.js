@@ -50,7 +50,10 @@ function gridsView({ problem: { task, answers }, predictions, feedback }) {
       missed.has(index) && grid("The program's", missed.get(index), output, 130),
     );
   const title = plural(task.support.length, "example") + (missed.size ? `, ${missed.size} missed` : "");
-  return [task.queries.map(query), fold(title, () => el("div.figures.apart", task.support.map(example)))];
+  return [
+    task.queries.map(query),
+    fold(title, () => el("div.figures.apart", task.support.map(example)), missed.size > 0),
+  ];
 }
 
 function waveform({ signals, cycles, mismatch }) {
@@ -69,7 +72,10 @@ function waveform({ signals, cycles, mismatch }) {
       const x = at(column);
       const fault = differs?.[column] && svg("rect.differs", { x, y: -4, width: step, height: 24 });
       if (level(value) != null) {
-        return [fault, svg("path", { d: `M${x} ${level(values[column - 1]) ?? level(value)}V${level(value)}h${step}` })];
+        return [
+          fault,
+          svg("path", { d: `M${x} ${level(values[column - 1]) ?? level(value)}V${level(value)}h${step}` }),
+        ];
       }
       if (value === values[column - 1]) return fault;
       const changed = values.findIndex((later, place) => place > column && later !== value);
@@ -85,7 +91,9 @@ function waveform({ signals, cycles, mismatch }) {
     "svg.wave",
     { width, height, role: "img" },
     svg("rect.mismatch", { x: at(mismatch), width: step, height }),
-    cycles.map((cycle, column) => cycle !== cycles[column - 1] && svg("text.cycle", { x: at(column) + 2, y: 13 }, cycle)),
+    cycles.map(
+      (cycle, column) => cycle !== cycles[column - 1] && svg("text.cycle", { x: at(column) + 2, y: 13 }, cycle),
+    ),
     traces.map(trace),
   );
   return figure(`Around the first mismatch, in cycle ${cycles[mismatch]}`, el("div.scroll", drawing));
@@ -93,7 +101,7 @@ function waveform({ signals, cycles, mismatch }) {
 
 /** Each query beside its answer, the wrong ones first. The answers are those of the last queries. */
 function textsView({ problem: { task, answers }, predictions, score }) {
-  const known = [answers?.held_out, answers].find(Array.isArray) ?? [];
+  const known = answers ?? [];
   const total = Math.max(task.queries.length, predictions.length, known.length);
   const offset = total - known.length;
   const right = (index) => score.marks[index - offset];
@@ -101,7 +109,9 @@ function textsView({ problem: { task, answers }, predictions, score }) {
 
   function row(index) {
     const [expected, got] = [known[index - offset], predictions[index]];
-    const [want, have] = [expected, got].map((value) => (typeof expected === typeof got ? asText : JSON.stringify)(value));
+    const [want, have] = [expected, got].map((value) =>
+      (typeof expected === typeof got ? asText : JSON.stringify)(value),
+    );
     const side = (text, only) => (right(index) === false && got != null ? marked(want, have, "letter", only) : text);
     return el(
       "tr",
@@ -113,8 +123,16 @@ function textsView({ problem: { task, answers }, predictions, score }) {
   }
 
   const body = el("tbody");
-  const more = paged(body, range(total).sort((a, b) => rank(a) - rank(b)), row, 20);
-  const head = el("tr", ["", "query", "answer", "prediction"].map((name) => el("th.words", name)));
+  const more = paged(
+    body,
+    range(total).sort((a, b) => rank(a) - rank(b)),
+    row,
+    20,
+  );
+  const head = el(
+    "tr",
+    ["", "query", "answer", "prediction"].map((name) => el("th.words", name)),
+  );
   return total > 0 && [el("table.texts", el("thead", head), body), more];
 }
 

@@ -22,7 +22,7 @@ function kindOf(cell) {
 function restore(problem, block, index) {
   const texts = new Map(block.texts);
   const text = (id) => texts.get(id);
-  const { calls = [], steps = [], predictions, score } = block.samples[index] ?? {};
+  const { calls = [], steps = [], predictions, score, wasted } = block.samples[index] ?? {};
   const visits = steps.map(([stage, round, wrote]) => ({
     stage,
     round,
@@ -33,11 +33,11 @@ function restore(problem, block, index) {
     const same = ({ stage, round }) => stage === call.stage && round === call.round;
     if (!visits.some(same)) visits.push({ stage: call.stage, round: call.round, calls: [], wrote: new Map() });
     const [parts, tools, history] = [call.parts, call.tools, call.history].map((ids) => (ids ?? []).map(text));
-    visits.find(same).calls.push({ ...call, prompt: parts.join(""), tools, history, text: text(call.text) });
+    visits.find(same).calls.push({ ...call, parts, tools, history, text: text(call.text) });
   }
   visits.sort((a, b) => a.round - b.round || (a.stage === "check") - (b.stage === "check"));
   const last = (field) => visits.findLast(({ wrote }) => wrote.has(field))?.wrote.get(field);
-  const ending = { predictions: text(predictions), score: text(score) };
+  const ending = { predictions: text(predictions), score: text(score), wasted };
   return { problem, visits, calls, ...ending, feedback: last("feedback"), artifact: last("artifact") };
 }
 
@@ -48,26 +48,40 @@ function graphView({ stages, edges, transient }) {
   const checked = Object.values(stages).some(({ writes }) => writes.includes("artifact"));
   const nodes = Object.entries({ ...stages, ...(checked && { check: { name: "check", writes: ["feedback"] } }) });
   const node = ([, { name, reads = ["artifact"], writes }]) =>
-    el("div.node", { "data-stage": name }, el("b", name), el("small", "sees ", fields(reads)), el("small", "writes ", fields(writes)));
+    el(
+      "div.node",
+      { "data-stage": name },
+      el("b", name),
+      reads.length > 0 && el("small", "sees ", fields(reads)),
+      el("small", "writes ", fields(writes)),
+    );
   const levels = [...new Set(nodes.map(([id]) => depth(id)))].sort((a, b) => a - b);
   const arrow = (level) => el("span.arrow", checked && level === depth("check") + 1 ? "⇄" : "→");
-  const column = (level, index) => [index > 0 && arrow(level), el("div", nodes.filter(([id]) => depth(id) === level).map(node))];
+  const column = (level, index) => [
+    index > 0 && arrow(level),
+    el("div", nodes.filter(([id]) => depth(id) === level).map(node)),
+  ];
   return el("div.graph", levels.map(column));
 }
 
 function callView(call) {
   const turn = ({ call: { name, arguments: given }, result }) => `${name} ${asText(given)}\n→ ${result}\n`;
   const asked = (call.tool_calls ?? []).map(({ name, arguments: given }) => `${name} ${asText(given)}`);
+  const tokens = (number) => number > 0 && ` · ${plural(number, "token")}`;
+  // Every stage's prompt opens with the task, so begin where this one is its own.
+  const prompt = el("pre.saw", el("span", call.parts[0]), el("span", call.parts.slice(1)));
+  if (call.parts.length > 1) requestAnimationFrame(() => (prompt.scrollTop = prompt.lastChild.offsetTop));
   const saw = el(
     "div",
-    el("h5", `Saw · ${plural(call.input_tokens, "token")}`),
-    el("pre.saw", call.prompt),
+    el("h5", "Saw", tokens(call.input_tokens)),
+    prompt,
     call.tools.length > 0 && fold("Tools", () => el("pre", JSON.stringify(call.tools, null, 1))),
-    call.history.length > 0 && fold(plural(call.history.length, "earlier turn"), () => el("pre", call.history.map(turn)), true),
+    call.history.length > 0 &&
+      fold(plural(call.history.length, "earlier turn"), () => el("pre", call.history.map(turn)), true),
   );
   const replied = el(
     "div",
-    el("h5", `Replied · ${plural(call.output_tokens, "token")}`, call.finish && el("b.bad", ` ${call.finish}`)),
+    el("h5", "Replied", tokens(call.output_tokens), call.finish && el("b.bad", ` ${call.finish}`)),
     el("pre.replied", [call.text, ...asked].filter(Boolean).join("\n")),
   );
   return el("div.pair", saw, replied);
@@ -78,7 +92,9 @@ function visitView({ calls, wrote }) {
   const chooser = el(
     "select",
     { "aria-label": "Call", change: () => fill(shown, callView(calls[chooser.selectedIndex])) },
-    calls.map((_, index) => el("option", { selected: index === calls.length - 1 }, `call ${index + 1} of ${calls.length}`)),
+    calls.map((_, index) =>
+      el("option", { selected: index === calls.length - 1 }, `call ${index + 1} of ${calls.length}`),
+    ),
   );
   const kept = ([field, value]) =>
     fold(`Wrote ${symbol(field)}`, () => el("pre", field === "feedback" ? value.text : asText(value)), !calls.length);
@@ -89,16 +105,29 @@ function walkView(method, { visits }) {
   const [graph, detail] = [graphView(method.graph), el("div.visit")];
   function choose(index) {
     buttons.forEach((button, place) => button.setAttribute("aria-pressed", place === index));
-    for (const node of graph.querySelectorAll(".node")) node.classList.toggle("on", node.dataset.stage === visits[index].stage);
+    for (const node of graph.querySelectorAll(".node"))
+      node.classList.toggle("on", node.dataset.stage === visits[index].stage);
     fill(detail, visitView(visits[index]));
   }
   const buttons = visits.map(({ stage, wrote }, index) => {
     const check = wrote.get("feedback");
     const fit = check?.passed ? "✓" : check?.fit == null ? "✗" : formats.share(check.fit);
-    return el("button.step", { click: () => choose(index) }, stage, check && el(check.passed ? "b.good" : "b.bad", ` ${fit}`));
+    return el(
+      "button.step",
+      { click: () => choose(index) },
+      stage,
+      check && el(check.passed ? "b.good" : "b.bad", ` ${fit}`),
+    );
   });
   const round = (number) =>
-    el("span.round", el("small", number ? `round ${number}` : "draft"), buttons.filter((_, index) => visits[index].round === number));
+    el(
+      "span.round",
+      el("small", number ? `round ${number}` : "draft"),
+      buttons.filter((_, index) => visits[index].round === number),
+    );
+  for (const node of graph.querySelectorAll(".node")) {
+    node.onclick = () => buttons[visits.findIndex(({ stage }) => stage === node.dataset.stage)]?.click();
+  }
   if (visits.length) choose(0);
   return [graph, el("div.steps", [...new Set(visits.map((visit) => visit.round))].map(round)), detail];
 }
@@ -110,13 +139,18 @@ function historyView({ visits }, field) {
     const [old, now] = [versions[index - 1]?.wrote.get(field), wrote.get(field)];
     const heading = `${symbol(field)} · ${round ? `round ${round}` : "draft"} · ${stage}`;
     const body = () => el("pre", old == null ? now : marked(old, now, field === "artifact" ? "line" : "word"));
-    return old === now ? el("p.caption", `${heading}: unchanged`) : fold(heading, body, field !== "artifact" && index < 3);
+    return old === now
+      ? el("p.caption", `${heading}: unchanged`)
+      : fold(heading, body, field !== "artifact" && index < 3);
   };
   return versions.length > 0 && el("div", versions.map(version));
 }
 
-function sampleView(domain, method, cell, sample) {
-  const { calls, score, problem } = sample;
+function sampleView(domain, method, cell, problem, block) {
+  const sample = restore(problem, block, cell.sample);
+  const rankers = Object.keys(block.samples).filter((index) => index < 0);
+  const ranking = (index) => restore(problem, block, index).visits.map(visitView);
+  const { calls, score } = sample;
   const kind = kindOf(cell);
   const cost = calls.some((call) => call.cost_usd == null) ? null : sum(calls.map((call) => call.cost_usd));
   const facts = [
@@ -133,6 +167,7 @@ function sampleView(domain, method, cell, sample) {
     score && resultView(domain, sample),
     el("h4", "What each stage saw and wrote"),
     walkView(method, sample),
+    rankers.map((index) => fold("The Ranker's call for this task", () => ranking(index))),
     (phi || rule || artifact) && [el("h4", "The state, round by round"), el("div.pair", phi, rule), artifact],
   ];
 }
