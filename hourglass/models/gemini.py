@@ -50,7 +50,7 @@ class Client(ChatGoogleGenerativeAI):
 class GeminiChat(Chat):
     @cached_property
     def session(self) -> aiohttp.ClientSession:
-        return network.session()
+        return network.session(self.spec)
 
     @cached_property
     def client(self) -> Client:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import logging
 import os
 import signal
 import socket
@@ -45,6 +46,7 @@ class LocalChat(OpenAIChat):
 
     async def _start(self) -> Fault | None:
         self._stop()
+        logging.getLogger(__name__).warning("Loading %s. Its first use downloads it.", self.spec.name)
         command = [sys.executable, "-P", "-m", "hourglass.models.local_runtime", "serve"]
         command += ["--host", "127.0.0.1", "--port", str(self._port), "--", self.spec.model]
         with tempfile.TemporaryFile() as log:

@@ -32,7 +32,12 @@ class Client(ChatOpenAI):
 class OpenAIChat(Chat):
     @cached_property
     def session(self) -> aiohttp.ClientSession:
-        return network.session()
+        return network.session(self.spec, self.transport.ssl_context)
+
+    @cached_property
+    def transport(self) -> AiohttpTransport:
+        """The SDK's own session would stop at 1,000 connections and send no keepalive probes."""
+        return AiohttpTransport(client=lambda: self.session)
 
     @cached_property
     def base_url(self) -> str | None:
@@ -58,7 +63,7 @@ class OpenAIChat(Chat):
             max_completion_tokens=spec.max_tokens,
             max_retries=0,
             timeout=openai.Timeout(None, connect=network.CONNECT_SECONDS),
-            http_async_client=openai.DefaultAioHttpClient(transport=AiohttpTransport(client=lambda: self.session)),
+            http_async_client=openai.DefaultAioHttpClient(transport=self.transport),
             cache=False,  # A user's global LangChain cache would turn k samples into one.
             disable_streaming=True,
         )

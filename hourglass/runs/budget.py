@@ -132,7 +132,8 @@ class Budget:
 
     def guesses(self, model: ModelSpec) -> bool:
         """Whether the model's calls count at the stand-in price."""
-        return self._guess_prices and not on_this_machine(model) and cost(model, Usage(), None) is None
+        is_hosted = model.tier != "files" and not on_this_machine(model)
+        return self._guess_prices and is_hosted and cost(model, Usage(), None) is None
 
     def _estimate(self, key: CallKey, model: ModelSpec, prompt_tokens: int, *, cautious: bool) -> Usage:
         """A stage's first replies are its shortest, so the worst case fades only as more of them arrive."""

@@ -35,7 +35,7 @@ class Desk:
         self._gate = Gate(self.budget, Throttle(settings.concurrency, settings.rpm, settings.tpm), self.halt)
         self._ledger = Ledger(plan, journal)
         self._batches = batch.Batches(self._ledger, self)
-        self._mailbox = mail.Mailbox(self._ledger, journal.folder, settings.replies)
+        self._mailbox = mail.Mailbox(self._ledger, journal, settings.replies)
         self._replays = {model: Replay(Path(model.model)) for model in plan.models if model.provider == "replay"}
         # The driver makes these calls itself, so that one copy of the model serves every worker.
         self._local = {model: connect(model) for model in plan.models if model.provider == "local"}

@@ -7,20 +7,23 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hourglass.errors import UserError
+from hourglass.errors import Stopped, UserError
 from hourglass.files import read_json_lines
 from hourglass.models import Fault, ModelSpec
 from hourglass.runs.budget import SampleId
+from hourglass.runs.journal import Journal
 from hourglass.runs.pending import Ledger, Pending
 from hourglass.state import CallKey, Reply
 
 if TYPE_CHECKING:
     from hourglass.models.openai import OpenAIChat
 
+WRITTEN = "request files"
+
 
 class Mailbox:
-    def __init__(self, ledger: Ledger, folder: Path, replies: str | Path | Sequence[str | Path]) -> None:
-        self._ledger, self._folder = ledger, folder
+    def __init__(self, ledger: Ledger, journal: Journal, replies: str | Path | Sequence[str | Path]) -> None:
+        self._ledger, self._journal = ledger, journal
         given = [replies] if isinstance(replies, str | Path) else replies
         self._incoming = [Path(path).expanduser() for path in given]
         self._outgoing: defaultdict[ModelSpec, list[Pending]] = defaultdict(list)
@@ -63,28 +66,38 @@ class Mailbox:
 
     def write(self, *, halted: bool) -> str | None:
         """One file for each model, as batch runners require. Returns what the user is to do next."""
-        for pattern in ("requests.jsonl", "requests-[2-9].jsonl", "requests-[1-9][0-9].jsonl"):
-            for answered in self._folder.glob(pattern):  # They would only be paid for again.
-                answered.unlink()
-        if halted or not self._outgoing:
+        folder = self._journal.folder
+        groups = [] if halted else sorted(self._outgoing.values(), key=lambda calls: calls[0].model.name)
+        for name in self._journal.document(WRITTEN) or ():  # Once answered, they would only be paid for again.
+            (folder / name).unlink(missing_ok=True)
+            self._journal.put_document(WRITTEN, [])
+        if not groups:
             return None
-        from hourglass.models.batch_lines import request_line
-
-        paths = []
-        for number, (model, calls) in enumerate(sorted(self._outgoing.items(), key=lambda item: item[0].name), 1):
+        paths = [folder / f"requests{f'-{n + 1}' if n else ''}.jsonl" for n in range(len(groups))]
+        if taken := [path for path in paths if path.exists()]:
+            raise UserError(f"{taken[0]} is not this run's file, and its requests go there. Move it, then resume.")
+        self._journal.put_document(WRITTEN, [path.name for path in paths])
+        for path, calls in zip(paths, groups, strict=True):
             self._ledger.add(calls)
-            calls.sort(key=lambda call: (call.key.task, call.key))  # Shared prefixes lie together, for caches.
-            paths.append(path := self._folder / ("requests.jsonl" if number == 1 else f"requests-{number}.jsonl"))
-            codec = _codec(model)
-            with path.with_suffix(".part").open("w", encoding="utf-8") as file:
-                file.writelines(json.dumps(request_line(codec, call.name, call.request)) + "\n" for call in calls)
-            path.with_suffix(".part").replace(path)
-        count = sum(map(len, self._outgoing.values()))
+            _write(path, calls)
         failed = f"{len(self._failed)} of the replies were errors ({self._failed[0].message}). " if self._failed else ""
         return (
-            f"{failed}Requests to answer: {count}, in {' and '.join(map(str, paths))}. "
-            f"Run them as a batch, then: hourglass resume {shlex.quote(str(self._folder))} --replies FILE"
+            f"{failed}Requests to answer: {sum(map(len, groups))}, in {' and '.join(map(str, paths))}. "
+            f"Run them as a batch, then: hourglass resume {shlex.quote(str(folder))} --replies FILE"
         )
+
+
+def _write(path: Path, calls: list[Pending]) -> None:
+    from hourglass.models.batch_lines import request_line
+
+    codec, part = _codec(calls[0].model), path.with_suffix(".part")
+    try:
+        with part.open("w", encoding="utf-8") as file:
+            for call in sorted(calls, key=lambda call: (call.key.task, call.key)):  # Shared prefixes lie together.
+                file.write(json.dumps(request_line(codec, call.name, call.request)) + "\n")
+        part.replace(path)
+    except OSError as error:
+        raise Stopped(f"{path} cannot be written: {error.strerror}.") from None
 
 
 def _codec(model: ModelSpec) -> "OpenAIChat":

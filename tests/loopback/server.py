@@ -33,6 +33,7 @@ class Loopback:
     def routes(self):
         return [
             web.post("/v1/chat/completions", self._handler("chat")),
+            web.post("/openai/deployments/{name}/chat/completions", self._handler("chat")),  # Azure.
             web.post("/v1/responses", self._handler("responses")),
             web.post("/v1beta/models/{model}:generateContent", self._handler("gemini")),
         ]

@@ -5,12 +5,6 @@ from hourglass.state import Request
 from tests.loopback import Loopback
 
 
-@pytest.fixture(autouse=True)
-def no_keys(monkeypatch):
-    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "GOOGLE_API_KEY", "GEMINI_API_KEY", "HOURGLASS_API_KEY"):
-        monkeypatch.delenv(name, raising=False)
-
-
 @pytest.fixture(params=["chat", "responses", "gemini"])
 def wire(request):
     return request.param

@@ -2,8 +2,10 @@ import pytest
 from pydantic import ValidationError
 
 from hourglass.errors import UserError
-from hourglass.models import ModelSpec, preflight
+from hourglass.models import ModelSpec, connect, preflight
 from hourglass.models.keys import api_key
+from hourglass.state import Request
+from tests.loopback import Loopback
 
 
 @pytest.mark.parametrize(
@@ -59,3 +61,18 @@ async def test_ones_own_server_needs_no_key_and_gets_the_one_set_for_it(ask, ser
     monkeypatch.setenv("HOURGLASS_API_KEY", "open-sesame\n")
     await ask("ok")
     assert server.headers[1]["x-goog-api-key" if wire == "gemini" else "Authorization"].endswith("open-sesame")
+
+
+async def test_another_provider_goes_through_langchain(server, monkeypatch):
+    for name, value in {"ENDPOINT": server.gemini_url, "API_KEY": "key"}.items():
+        monkeypatch.setenv(f"AZURE_OPENAI_{name}", value)
+    monkeypatch.setenv("OPENAI_API_VERSION", "2025-01-01")
+    preflight(spec := ModelSpec(name="azure_openai:gpt-4.1"))
+    reply = await connect(spec).complete(Request(parts=("Hello.",)))
+    assert reply.text == "ok" and reply.usage.cost_usd > 0
+
+
+async def test_a_proxy_is_not_used_for_this_machine(ask, monkeypatch):
+    with Loopback(lambda prompt: "from the proxy") as proxy:
+        monkeypatch.setenv("http_proxy", proxy.gemini_url)
+        assert (await ask("direct")).text == "direct"

@@ -162,3 +162,17 @@ def test_a_wrong_file_of_replies_is_refused_and_changes_nothing(posted, spoil, c
     with pytest.raises(UserError, match=cause):
         hourglass.resume(posted.folder, replies=replies, progress=False)
     assert hourglass.Run(posted.folder).results[0].calls == 0 and (posted.folder / "requests.jsonl").exists()
+
+
+def test_a_users_own_file_in_the_runs_folder_is_left_alone(server, tmp_path):
+    (tmp_path / "run").mkdir()
+    (mine := tmp_path / "run" / "requests.jsonl").write_text("mine")
+    with pytest.raises(UserError, match="Move it"):
+        run_arc(server, tmp_path, tier="files")
+    assert mine.read_text() == "mine"
+
+
+def test_each_model_gets_a_file_of_its_own(server, tmp_path):
+    run = run_arc(server, tmp_path, tier="files", model=["openai:a", "local:b"], base_url=None)
+    files = sorted(run.folder.glob("requests*"))
+    assert [json.loads(path.read_text())["body"]["model"] for path in files] == ["a", "b"]
