@@ -42,7 +42,7 @@ class Progress:
         left = "?" if pace is None else timedelta(seconds=round(pace * (tasks * self.each - done)))
         finished = sum(count >= self.each for count in self._done.values())
         return (
-            f"{finished}/{tasks} tasks, {self._desk.spent.calls:,} calls, "
+            f"{done / (tasks * self.each):.0%}: {finished}/{tasks} tasks, {self._desk.spent.calls:,} calls, "
             f"score {percent(self._score / self._scored if self._scored else None)}, "
             f"{dollars(self._desk.spent.cost_usd)} spent, {left} left"
         )
