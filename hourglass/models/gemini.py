@@ -70,9 +70,8 @@ class GeminiChat(Chat):
         )
         # LangChain has no way to pass a session. Preview models are served by v1beta alone.
         once = types.HttpRetryOptions(attempts=1)
-        http = types.HttpOptions(
-            base_url=spec.base_url, api_version="v1beta", aiohttp_client=self.session, retry_options=once
-        )
+        root = spec.base_url and spec.base_url.removesuffix("/v1beta").removesuffix("/v1")  # The SDK adds its own.
+        http = types.HttpOptions(base_url=root, api_version="v1beta", aiohttp_client=self.session, retry_options=once)
         client.client = genai.Client(api_key=key, vertexai=False, http_options=http)
         return client
 
