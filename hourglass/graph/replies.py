@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 from textwrap import dedent
+from typing import NamedTuple
 
 MAX_REPLY_CHARACTERS = 1_000_000
 
-_TAG = re.compile(r"(\*\*)?<\*{0,2}(?P<closing>/?)\*{0,2} ?(?P<name>\w{1,64}) ?\*{0,2}>(?(1)\*\*)")
+_TAG = re.compile(r"<\*{0,2}(?P<closing>/?)\*{0,2} ?(?P<name>\w{1,64}) ?\*{0,2}>")
 _FENCE = re.compile(r"(?P<before>.*?)(?P<ticks>`{3,}|~{3,})[ \t]*(?P<label>[\w+#-]*)(?P<after>.*)")
 _LANGUAGES = {"py": "python", "python3": "python", "systemverilog": "verilog", "sv": "verilog", "v": "verilog"}
 _OUR_TAGS = {"phi", "scaffold", "rule", "plan", "codebook", "ranking", "answer", "feedback", "think", "thinking"}
@@ -16,31 +17,39 @@ class InvalidOutput(Exception):
     """A reply of no use. The stage tries again, a bounded number of times, and then the sample fails."""
 
 
+class _Span(NamedTuple):
+    start: int
+    end: int
+
+
 def tagged(reply: str, name: str) -> str:
     """The text of the last `<name>...</name>`, less any other field that was nested in it."""
-    found = [reply[opening.end() : closing.start()] for opening, closing in _pairs(reply, {name})]
+    found = [reply[opening.end : closing.start] for opening, closing in _pairs(reply, {name})]
     text = next((text for text in reversed(found) if text.strip(" \t\r\n.…")), "")
     kept, position = [], 0
     for opening, closing in _pairs(text, _OUR_TAGS - {name}):
-        kept.append(text[position : opening.start()])
-        position = closing.end()
+        kept.append(text[position : opening.start])
+        position = closing.end
     if not (text := dedent("".join(kept) + text[position:]).strip()):
         raise InvalidOutput(f"the reply has no <{name}>...</{name}>")
     return text
 
 
-def _pairs(text: str, names: set[str]) -> Iterator[tuple[re.Match[str], re.Match[str]]]:
+def _pairs(text: str, names: set[str]) -> Iterator[tuple[_Span, _Span]]:
     """Prose may mention a tag, so each closing tag takes the nearest opening that starts a line, if one does."""
-    opened: dict[str, tuple[bool, re.Match[str]]] = {}
+    opened: dict[str, tuple[bool, _Span]] = {}
     for tag in _TAG.finditer(text):
         if (name := tag["name"].lower()) not in names:
             continue
+        start, end = tag.span()
+        is_bold = text.endswith("**", 0, start) and text.startswith("**", end)
+        span = _Span(start - 2 * is_bold, end + 2 * is_bold)
         if not tag["closing"]:
-            leads = not text[max(0, tag.start() - 16) : tag.start()].rpartition("\n")[2].strip(" \t#*>")
+            leads = not text[max(0, start - 16) : start].rpartition("\n")[2].strip(" \t#*>")
             if leads or name not in opened or not opened[name][0]:
-                opened[name] = leads, tag
+                opened[name] = leads, span
         elif name in opened:
-            yield opened.pop(name)[1], tag
+            yield opened.pop(name)[1], span
 
 
 def fenced(reply: str, language: str, holding: str = "") -> str:

@@ -17,7 +17,7 @@ FILES = {
     "syntax.py": "graph = (\n",
     "raises.py": "import hourglass\n\ngraph = hourglass.Grap\n",
     "unsound.py": "from hourglass.graph.topologies import *\ngraph = Graph((deduce,))\n",
-    "briefless.py": "from hourglass import *\nimport hourglass as h\ngraph = h.Graph((h.Stage('x', writes='artifact'),))\n",
+    "briefless.py": "import hourglass as h\ngraph = h.Graph((h.Stage('x', writes='artifact'),))\n",
     "number.py": "graph = 3\n",
 }
 

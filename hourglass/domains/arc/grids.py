@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic_core import to_json
+
 Grid = list[list[int]]
 MAX_SIDE = 30
 MAX_CELLS_LISTED = 60
@@ -34,7 +36,7 @@ def size(grid: Grid) -> str:
 
 def show(grid: Grid) -> str:
     """Spaces keep each cell a token of its own. Without them, tokenizers merge digits and columns are lost."""
-    rows = "\n".join(" ".join(bytes(row).hex()[1::2]) for row in grid)
+    rows = to_json(grid).decode()[2:-2].replace("],[", "\n").replace(",", " ")
     return f"{len(grid)} rows by {len(grid[0])} columns:\n{rows}"
 
 
