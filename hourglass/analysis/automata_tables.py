@@ -1,6 +1,6 @@
 """The automata analyses in the terminal."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import fmean
 
 from rich.table import Table
@@ -19,7 +19,7 @@ def tables(analyses: Sequence[Analysis]) -> Iterator[Table]:
 
     def by_band(title: str, cell: Callable[[Figures], str]) -> Table:
         rows = ([a.method, *(cell(a.bands[band]) if band in a.bands else "–" for band in bands)] for a in analyses)
-        return table(["method", *bands], rows, f"  {title}")
+        return _titled(title, ["method", *bands], rows)
 
     yield by_band("Queries beyond TTT, on successes", _beyond_ttt)
     if any(analysis.overall.success < 1 for analysis in analyses):
@@ -31,12 +31,18 @@ def tables(analyses: Sequence[Analysis]) -> Iterator[Table]:
 
     shares = (0.25, 0.5, 0.75, 1.0)
     rows = ([a.method, *(percent(dict(a.success_by_budget)[share]) for share in shares)] for a in analyses)
-    yield table(["method", *(f"{share:.0%}" for share in shares)], rows, "  Success within a share of the budget")
+    yield _titled("Success within a share of the budget", ["method", *(f"{share:.0%}" for share in shares)], rows)
 
     header = ["method", "same queries as L* or TTT", "more hypotheses than states", "not growing"]
     checks = ("same_as_classical", "more_hypotheses_than_states", "not_growing")
     rows = ([a.method, *(percent(getattr(a.overall, check)) for check in checks)] for a in analyses)
-    yield table(header, rows, "  Imitation: shares of samples")
+    yield _titled("Imitation: shares of samples", header, rows)
+
+
+def _titled(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
+    made = table(header, rows, f"  {title}")
+    made.min_width = len(title) + 4
+    return made
 
 
 def _beyond_ttt(figures: Figures) -> str:
@@ -60,4 +66,4 @@ def _by_step(analyses: Sequence[Analysis]) -> Table:
 
     rows = ([a.method, percent(a.overall.non_informative), *(cell(a, start) for start in starts)] for a in analyses)
     header = ["method", "all", *(f"{start + 1}-{start + width}" for start in starts)]
-    return table(header, rows, "  Non-informative queries, by step")
+    return _titled("Non-informative queries, by step", header, rows)

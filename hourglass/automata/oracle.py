@@ -1,5 +1,7 @@
 """The oracle: a pure function from a target and a question to the answer."""
 
+from collections import defaultdict
+from math import inf
 from random import Random
 
 from hourglass.automata.dfa import DFA, Word
@@ -40,35 +42,39 @@ def counterexample(target: DFA, hypothesis: DFA, seed: int = 0) -> Word | None:
     our_label, their_label = target.labels, hypothesis.labels
     start = (target.start, hypothesis.start)
 
-    # layers[d] maps the pairs that words of length d reach to their successors. A pair reached more than SLACK
-    # steps later than it could be is left out, since any difference beyond it has a much shorter twin.
-    layers: list[dict[_Pair, tuple[_Pair, ...]]] = []
-    first_seen, frontier, longest = {start: 0}, {start}, None
-    while frontier and (longest is None or len(layers) <= longest):
-        if longest is None and any(our_label[p] != their_label[q] for p, q in frontier):
-            longest = len(layers) + SLACK
-        layers.append({(p, q): tuple(zip(ours[p], theirs[q], strict=True)) for p, q in frontier})
-        depth, reached = len(layers), set().union(*layers[-1].values())
-        frontier = {pair for pair in reached if depth - first_seen.setdefault(pair, depth) <= SLACK}
-    if longest is None:
+    # Breadth first through the product, to SLACK steps past the first pair that differs.
+    depth, sources = {start: 0}, defaultdict(list)
+    reached, differing = [start], []
+    longest = inf
+    for pair in reached:
+        (p, q), steps = pair, depth[pair]
+        if our_label[p] != their_label[q]:
+            differing.append(pair)
+            longest = min(longest, steps + SLACK)
+        if steps < longest:
+            for successor in zip(ours[p], theirs[q]):  # noqa: B905 (the keyword would double the time)
+                sources[successor].append(pair)
+                if successor not in depth:
+                    depth[successor] = steps + 1
+                    reached.append(successor)
+    if not differing:
         return None
 
     # ways[d][pair] counts the endings that make a counterexample of a word that reaches the pair in d steps.
-    ways: list[dict[_Pair, int]] = [{} for _ in range(len(layers) + 1)]
-    for depth in reversed(range(len(layers))):
-        here, below = ways[depth], ways[depth + 1]
-        for pair, successors in layers[depth].items():
-            count = int(our_label[pair[0]] != their_label[pair[1]])
-            for successor in successors:
-                count += below.get(successor, 0)
-            here[pair] = count
+    ways: list[dict[_Pair, int]] = [{} for _ in range(int(longest) + 2)]
+    for steps in reversed(range(int(longest) + 1)):
+        here = ways[steps] = {pair: 1 for pair in differing if depth[pair] <= steps}
+        for successor, count in ways[steps + 1].items():
+            for pair in sources[successor]:
+                if depth[pair] <= steps:
+                    here[pair] = here.get(pair, 0) + count
 
     def nth(rank: int) -> Word:
         """The counterexample of this rank in dictionary order."""
         word: list[int] = []
         pair = start
         while (rank := rank - (our_label[pair[0]] != their_label[pair[1]])) >= 0:
-            for letter, successor in enumerate(layers[len(word)][pair]):  # noqa: B007
+            for letter, successor in enumerate(zip(ours[pair[0]], theirs[pair[1]], strict=True)):  # noqa: B007
                 if rank < (count := ways[len(word) + 1].get(successor, 0)):
                     break
                 rank -= count

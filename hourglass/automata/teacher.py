@@ -5,6 +5,12 @@ from collections.abc import Callable, Sequence
 from hourglass.automata.dfa import DFA, Word
 from hourglass.automata.oracle import Query, Question
 
+MAX_LETTERS_ASKED = 30_000_000
+
+
+class TooDeep(Exception):
+    """A chain of n states takes about n³ letters to learn, and every word is kept."""
+
 
 class Teacher:
     """All that a learner holds: the alphabet, a way to ask, and what it has been told. The target is not here."""
@@ -14,6 +20,7 @@ class Teacher:
         self.queries: list[Query] = []
         self.labels: dict[Word, bool] = {}
         self._ask = ask
+        self._letters = 0
 
     def accepts(self, word: Word) -> bool:
         """A membership query, unless the label is known."""
@@ -30,6 +37,9 @@ class Teacher:
         self.queries.append(query)
         if query.word is not None:
             self.labels[query.word] = bool(query.label)
+            self._letters += len(query.word)
+        if self._letters > MAX_LETTERS_ASKED:
+            raise TooDeep(f"learning it takes words of more than {MAX_LETTERS_ASKED:,} letters in all")
 
 
 Learner = Callable[[Teacher], DFA]

@@ -3,7 +3,7 @@ from statistics import mean
 
 import pytest
 
-from hourglass.automata import DFA, LEARNERS, baseline, learner, sample_dfa
+from hourglass.automata import DFA, LEARNERS, Query, Teacher, answer, baseline, learner, sample_dfa
 from tests.automata.helpers import any_dfa, counter, teacher_of
 
 
@@ -42,8 +42,6 @@ def test_ttt_asks_growing_minimal_hypotheses_and_never_repeats_a_word():
 
 
 def test_finalisation_keeps_ttts_words_short_when_counterexamples_are_long():
-    from hourglass.automata import Query, Teacher, answer
-
     random, target = Random(0), sample_dfa(100, Random(0))
 
     def long_winded(question):

@@ -17,11 +17,10 @@ from hourglass.automata.ttt import ttt
 
 PATIENCE = 120
 """After this many counterexamples the target is too large for the search, and TTT takes over."""
-WIDTH = 1500
-DRAWS = 1000
+WIDTH, DRAWS = 1500, 1000
+"""The partial automata in the beam, and the completions drawn from those that it finds."""
 CANDIDATES, JUDGES = 100, 400
-TEMPER = 0.7
-"""A sample's weights are noisy, so judges are drawn by this power of them."""
+"""The heaviest automata compete to be asked, and are judged against these many draws from the posterior."""
 FINISH = 1.5
 """Being right saves the last query, which is worth about this much information."""
 MAX_IMPLIED = 255
@@ -71,12 +70,12 @@ def _width(step: int, letters: int) -> int:
 
 
 def _choose(pool: Pool, letters: int, knows_rule: bool) -> int:
+    """The candidate whose answer, be it yes or a counterexample, is expected to tell most."""
     masses = np.exp(pool.logs - np.logaddexp.reduce(pool.logs[:, 0]))
-    cumulative = np.cumsum(masses[:, 0] ** TEMPER)
-    drawn = np.searchsorted(cumulative, (np.arange(JUDGES) + 0.5) / JUDGES * cumulative[-1])
+    drawn = np.searchsorted(np.cumsum(masses[:, 0]), (np.arange(JUDGES) + 0.5) / JUDGES)
     rows, counts = np.unique(drawn, return_counts=True)
-    jury = pool.languages[:CANDIDATES], pool.languages[rows], counts / JUDGES
-    if_wrong = information(*jury, layout(letters)[0]) if knows_rule else surprise(*jury, letters)
+    jury = pool.languages[:CANDIDATES], pool.languages[rows], counts / JUDGES, layout(letters)[0]
+    if_wrong = information(*jury) if knows_rule else surprise(*jury, letters)
     right = masses[:CANDIDATES].min(axis=1).clip(1e-300, 1 - 1e-9)
     return int(np.argmax(right * (FINISH - np.log(right)) + (1 - right) * (if_wrong - np.log1p(-right))))
 

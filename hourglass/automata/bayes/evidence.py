@@ -1,27 +1,31 @@
 """Languages as bit sets of their short words, and what a counterexample says of them."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numba import njit
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import intrinsic
 
 from hourglass.automata.bayes.prior import Array
 from hourglass.automata.oracle import SLACK
 
 IMPOSSIBLE = 30.0
 """Less log chance for a language that the rule excludes. It is finite, so that some candidate is always left."""
-BLOCKS = 140
-"""The 64-bit blocks in a language. On two letters they hold every word of up to 12."""
-SHORT_BLOCKS = 21
+SHORT, LEAST_ERROR = 9, 0.02
+"""`surprise` looks at words shorter than this, and makes little of errors rarer than this."""
+ENOUGH_BLOCKS, MAX_BLOCKS = 60, 400
+"""Of 64 bits, in a language. On two letters, they hold every word of up to 11."""
 
 
 @cache
 def layout(letters: int) -> tuple[Array, int]:
     """Where the blocks of each length start, and how many last letters vary within one block."""
-    within = max(n for n in range(BLOCKS) if letters**n <= 64)
+    within = max(n for n in range(ENOUGH_BLOCKS) if letters**n <= 64)
     starts = [0]
-    while (end := starts[-1] + letters ** max(0, len(starts) - 1 - within)) <= BLOCKS:
+    while starts[-1] < ENOUGH_BLOCKS:
+        if (end := starts[-1] + letters ** max(0, len(starts) - 1 - within)) > MAX_BLOCKS:
+            break
         starts.append(end)
     return np.array(starts), within
 
@@ -52,6 +56,14 @@ def languages(tables: Array, accepting: Array, sizes: Array, starts: Array, with
     return found
 
 
+def _population(_: Any, bits: Any) -> Any:
+    """The number of bits set, in one instruction."""
+    return bits(bits), lambda context, builder, signature, arguments: builder.ctpop(*arguments)
+
+
+_count: Any = intrinsic(_population)
+
+
 @njit(cache=True, nogil=True)
 def _window(one: Array, other: Array, starts: Array) -> tuple[int, int, int]:
     """The shortest length at which two languages differ, the end of the oracle's blocks, and its choices in them."""
@@ -62,9 +74,7 @@ def _window(one: Array, other: Array, starts: Array) -> tuple[int, int, int]:
         shortest += block == starts[shortest + 1]
     end = starts[min(shortest + SLACK + 1, lengths)]
     for i in range(block, end):
-        bits = one[i] ^ other[i]
-        while bits:
-            bits, choices = bits & bits - 1, choices + 1
+        choices += _count(one[i] ^ other[i])
     return shortest, end, choices
 
 
@@ -95,7 +105,7 @@ def information(hypotheses: Array, judges: Array, weights: Array, starts: Array)
                 for block in range(end):
                     bits = hypotheses[i, block] ^ judges[j, block]
                     while bits:
-                        chances[block * 64 + trailing_zeros(bits)] += weights[j] / choices
+                        chances[block * 64 + _count(~bits & bits - 1)] += weights[j] / choices
                         bits &= bits - 1
         for word in range(used * 64):
             if chances[word]:
@@ -105,11 +115,16 @@ def information(hypotheses: Array, judges: Array, weights: Array, starts: Array)
     return gains
 
 
-def surprise(hypotheses: Array, judges: Array, weights: Array, letters: int) -> Array:
-    """`information` without the oracle's rule: how unlikely the hypothesis is to err on a random short word."""
-    starts, _ = layout(letters)
-    lengths = np.repeat(np.arange(len(starts) - 1), np.diff(starts))[:SHORT_BLOCKS]
-    chance = 0.5 * (0.5 / letters) ** lengths
-    differing = hypotheses[:, None, : len(lengths)] ^ judges[None, :, : len(lengths)]
-    gains: Array = -np.log(np.bitwise_count(differing.view(np.uint64)) @ chance + 0.02) @ weights
+@njit(cache=True, nogil=True)
+def surprise(hypotheses: Array, judges: Array, weights: Array, starts: Array, letters: int) -> Array:
+    """`information` without the oracle's rule: how rarely the hypothesis errs on a word that ends with chance 1/2."""
+    gains = np.zeros(len(hypotheses))
+    for i in range(len(hypotheses)):
+        for j in range(len(judges)):
+            error, chance = LEAST_ERROR, 0.5
+            for length in range(min(SHORT, len(starts) - 1)):
+                for block in range(starts[length], starts[length + 1]):
+                    error += chance * _count(hypotheses[i, block] ^ judges[j, block])
+                chance *= 0.5 / letters
+            gains[i] -= weights[j] * np.log(error)
     return gains

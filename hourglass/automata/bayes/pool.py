@@ -5,12 +5,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hourglass.automata.bayes.evidence import BLOCKS, languages, layout
+from hourglass.automata.bayes.evidence import MAX_BLOCKS, languages, layout
 from hourglass.automata.bayes.prior import Array, complete, prior
 from hourglass.automata.bayes.search import search
 from hourglass.automata.dfa import Word
 
-_HASH = np.random.default_rng(0).integers(2**62, size=BLOCKS)
+_HASH = np.random.default_rng(0).integers(2**62, size=MAX_BLOCKS)
 
 
 class Pool(NamedTuple):
@@ -35,22 +35,24 @@ class Pool(NamedTuple):
     def weighed(self, log_likelihood: Array) -> Self:
         return self._replace(logs=self.logs + log_likelihood[:, None])
 
-    def fitting(self, word: Word, label: bool) -> Self:
+    def fitting(self, word: Word, label: bool) -> "Pool":
         rows = np.arange(len(self.logs))
         states = np.zeros_like(rows)
         for letter in word:
             states = self.tables[rows, states, letter]
-        return self._make(column[self.accepting[rows, states] == label] for column in self)
+        fits = self.accepting[rows, states] == label
+        return Pool(*(column[fits] for column in self))
 
-    def joined(self, other: Self, most: int) -> Self:
+    def joined(self, other: "Pool", most: int) -> "Pool":
         """The mean of two samples, with one row for each language, the heaviest first."""
-        both = self._make(map(np.concatenate, zip(self, other, strict=True)))
+        both = Pool(*map(np.concatenate, zip(self, other, strict=True)))
         smallest_first = np.argsort(-both.logs[:, 1], kind="stable")
         keys = both.languages @ _HASH[: both.languages.shape[1]]
         _, first, group = np.unique(keys[smallest_first], return_index=True, return_inverse=True)
         top = both.logs[:, 0].max(initial=-np.inf)
         mass = np.bincount(group, np.exp(both.logs[smallest_first, 0] - top)) / 2
         kept = np.argsort(-mass, kind="stable")[: min(most, np.count_nonzero(mass))]
-        pool = self._make(column[smallest_first[first[kept]]] for column in both)
+        rows = smallest_first[first[kept]]
+        pool = Pool(*(column[rows] for column in both))
         pool.logs[:, 0] = np.log(mass[kept]) + top
         return pool

@@ -18,7 +18,7 @@ class Prior(NamedTuple):
     log_chance: Array
     """At [n], of one particular automaton with n states."""
     novelty: Array
-    """At [n, u], the chance that a transition leads to a new state, with n states so far and u transitions to define."""
+    """At [n, u], the chance that a transition leads to a new state, with n states so far and u to define."""
 
 
 @cache

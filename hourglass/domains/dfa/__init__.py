@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from hourglass.automata import DFA, LEARNERS, Query, Question, answer
+from hourglass.automata.teacher import TooDeep
 from hourglass.domains.base import Domain
 from hourglass.domains.dfa import targets
 from hourglass.domains.dfa.agent import agent, agent_text
@@ -16,6 +17,7 @@ from hourglass.domains.dfa.hypotheses import read_hypothesis
 from hourglass.domains.dfa.learning import learner_graph
 from hourglass.domains.dfa.scoring import BUDGET, budget_of, score
 from hourglass.domains.sample import Sample
+from hourglass.errors import UserError
 from hourglass.graph import Graph
 from hourglass.state import Feedback, Outcome, Problem, Score, State, Task
 
@@ -63,6 +65,12 @@ class Dfa(Domain):
 
     def preflight(self) -> None:
         """An automaton is data, and needs no sandbox."""
+
+    def audit(self, problem: Problem) -> None:
+        try:
+            budget_of(problem.answers)
+        except TooDeep as error:
+            raise UserError(f"Task {problem.task.id} is too deep: {error}. Leave it out with --tasks.") from None
 
     def oracle(self, problem: Problem, question: Question | str) -> Query | int:
         return budget_of(problem.answers) if isinstance(question, str) else answer(problem.answers, question)

@@ -75,8 +75,10 @@ def _written_call(reply: Reply) -> ToolCall:
     if "{" not in reply.text:
         raise InvalidOutput("the reply made no call")
     written = read_object(reply.text, holding='"name"')
+    if "name" not in written:
+        raise InvalidOutput("the call has no 'name'")
     arguments = written.get("arguments")
-    return ToolCall(name=str(written.get("name")), arguments=arguments if isinstance(arguments, dict) else "")
+    return ToolCall(name=str(written["name"]), arguments=arguments if isinstance(arguments, dict) else "")
 
 
 def _question(call: ToolCall, alphabet: Sequence[str]) -> Question:

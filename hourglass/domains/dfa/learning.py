@@ -7,8 +7,9 @@ from queue import SimpleQueue
 
 from hourglass import automata
 from hourglass.automata import DFA, Learner, Query, Question, Teacher
+from hourglass.automata.teacher import TooDeep
 from hourglass.domains.sample import Sample
-from hourglass.graph import Graph, Stage
+from hourglass.graph import Graph, InvalidOutput, Stage
 from hourglass.threads import cores
 
 LEARNER = "learner"
@@ -50,6 +51,8 @@ async def _teach(learner: Learner | str, sample: Sample) -> DFA:
         while (question := await questions.get()) is not None:
             replies.put(await sample.consult(question))
         return learning.result()
+    except TooDeep as error:
+        raise InvalidOutput(f"the learner gave up on the target: {error}") from None
     finally:
         replies.put(None)
         learning.cancel()
