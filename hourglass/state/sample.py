@@ -99,4 +99,4 @@ class Result(Value):
 
     @property
     def score(self) -> float | None:
-        return Score(marks=self.marks).value
+        return sum(self.marks) / len(self.marks) if self.marks else None
