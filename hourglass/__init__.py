@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from hourglass.runs.launch import run as run
     from hourglass.runs.learning import alearn as alearn
     from hourglass.runs.learning import learn as learn
+    from hourglass.runs.machine import doctor as doctor
+    from hourglass.runs.machine import setup as setup
     from hourglass.runs.recipes import aexperiment as aexperiment
     from hourglass.runs.recipes import experiment as experiment
     from hourglass.runs.run import Run as Run
@@ -61,6 +63,7 @@ _EXPORTS = {
     "runs.launch": "acompete aresume arun compete resume run",
     "runs.recipes": "aexperiment experiment",
     "runs.learning": "alearn learn",
+    "runs.machine": "doctor setup",
     "runs.run": "Run",
     "state": "Example Feedback Problem State Task",
 }

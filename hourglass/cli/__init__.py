@@ -26,6 +26,7 @@ for command in (
     analysis.export,
     graphs.graphs,
     machine.setup,
+    machine.doctor,
 ):
     app.command()(command)
 

@@ -115,3 +115,15 @@ def test_the_demo_replays_replies_to_todays_prompts(tmp_path):
         calls = [call for task, *_ in run.journal.listings() for call in run.journal.calls("hourglass", task, 0)]
         recorded = [json.loads(line)["prompt_sha256"] for line in RECORDING.read_text().splitlines()]
         assert [hashlib.sha256(call.request.prompt.encode()).hexdigest() for call in calls] == recorded
+
+
+def test_doctor_says_what_is_in_use_and_how_to_mend_the_rest(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-not-a-real-key")
+    done = command("doctor", "--json")
+    parts = {part["name"]: part for part in json.loads(done.stdout)["parts"]}
+    assert parts["sandbox"]["state"].startswith(sandbox().name)
+    assert (parts["openai"]["ready"], parts["google"]["ready"]) == (True, False)
+    assert "GOOGLE_API_KEY" in parts["google"]["state"]
+    assert "not-a-real-key" not in done.stdout
+    monkeypatch.setenv("HOURGLASS_SANDBOX", "none")
+    assert command("doctor").returncode == 2

@@ -54,11 +54,15 @@ def contents_hash(triples: Iterable[Triple]) -> str:
     return sha256("\0".join(texts).encode()).hexdigest()
 
 
+def cached() -> Path:
+    return cache_folder() / f"chipbench-{COMMIT[:7]}"
+
+
 def fetch_chipbench(url: str = URL, contents: str = CONTENTS_SHA256) -> Path:
     """The folder of ChipBench's problems, downloaded on first use and verified on every use."""
     from filelock import FileLock
 
-    folder = cache_folder() / f"chipbench-{COMMIT[:7]}"
+    folder = cached()
     try:
         if not folder.exists():
             with FileLock(folder.with_suffix(".lock")):

@@ -23,6 +23,10 @@ class Items(BaseModel):
     examples: list[Item] = Field(min_length=1)
 
 
+def cached() -> Path:
+    return cache_folder() / f"linguini-{COMMIT[:12]}.json"
+
+
 def fetch(url: str = URL, sha256: str = SHA256) -> Path:
     """The cached file, downloaded on first use."""
     import pooch
@@ -30,7 +34,7 @@ def fetch(url: str = URL, sha256: str = SHA256) -> Path:
     pooch.get_logger().setLevel("WARNING")
     download = pooch.HTTPDownloader(timeout=30)
     try:
-        return Path(pooch.retrieve(url, sha256, f"linguini-{COMMIT[:12]}.json", cache_folder(), downloader=download))
+        return Path(pooch.retrieve(url, sha256, cached().name, cached().parent, downloader=download))
     except ValueError:
         cause = "what arrived is not the pinned file"
     except OSError as error:  # which includes the errors of `requests`
