@@ -17,6 +17,9 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
+from pydantic import BaseModel
+
+from hourglass.domains.base import Domain
 
 Sources = dict[str, tuple[str, bytes]]
 """The path and text of modules, by name."""
@@ -40,11 +43,12 @@ def unpack(parcel: bytes) -> Any:
     return pickle.loads(pickled)
 
 
-class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
+class _Packer(cloudpickle.Pickler):
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
         self.sources: Sources = {}
         self.borrowed: list[ModuleType] = []
+        self._loaders: list[Any] = []
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, type | FunctionType | ModuleType | _lru_cache_wrapper):
@@ -53,12 +57,20 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
             if module is None or name == "__main__" or _is_users(name, getattr(module, "__file__", None)):
                 if isinstance(value, _lru_cache_wrapper):  # which would go by name
                     return _cached, (value.__wrapped__, value.cache_parameters())
-                if isinstance(value, FunctionType):
+                if isinstance(value, type) and issubclass(value, Domain):
+                    self._loaders.append(value.load)
+                elif value in self._loaders:  # what `load` refers to may well be the answers
+                    return getattr, (Domain, "load")
+                elif isinstance(value, FunctionType):
                     self.sources |= _imported_by(value.__code__, value.__globals__.get("__package__") or "")
                 if module and name not in cloudpickle.list_registry_pickle_by_value():
                     cloudpickle.register_pickle_by_value(module)
                     self.borrowed.append(module)
-        return super().reducer_override(value)
+        reduced = super().reducer_override(value)
+        if reduced is not NotImplemented and isinstance(value, type) and issubclass(value, BaseModel):
+            # Pydantic keeps every local variable of the function in which a class was defined.
+            reduced[2][0]["__pydantic_parent_namespace__"] = None
+        return reduced
 
 
 def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:

@@ -10,9 +10,11 @@ from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 from functools import cache
+from subprocess import DEVNULL, PIPE, Popen
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
+import psutil
 import ray
 from ray._private import ray_constants
 from ray._private.authentication_test_utils import reset_auth_token_state
@@ -83,7 +85,21 @@ def _private() -> Iterator[None]:
         stack.enter_context(patch("ray._private.node.Node.start_api_server", lambda *_, **__: None))
         options = {"num_cpus": cores(), "num_gpus": 0, "object_store_memory": OBJECT_STORE_BYTES}
         stack.enter_context(_initialised("local", include_dashboard=False, _temp_dir=folder, **options))
+        stack.enter_context(_swept_after_a_kill(folder))
         yield
+
+
+@contextmanager
+def _swept_after_a_kill(folder: str) -> Iterator[None]:
+    """If this process is killed, Ray's die with it, except two agents that would wait minutes to report that."""
+    raylets = [child for child in psutil.Process().children() if child.name() == "raylet"]
+    agents = [str(child.pid) for raylet in raylets for child in raylet.children() if child.name().endswith("Agent")]
+    command = ["sh", "-c", 'read _; kill -9 "$@"; sleep 1; rm -rf "$0"', folder, *agents]
+    with Popen(command, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True) as sweeper:
+        try:
+            yield
+        finally:
+            sweeper.kill()
 
 
 @contextmanager
@@ -114,6 +130,7 @@ def _initialised(address: str, **options: object) -> Iterator[None]:
     with (
         patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),  # under `uv run`, packages go missing
         patch("ray._private.worker._worker_logs_enabled", False),  # Ray prints its own errors on standard output
+        _environment(PYTHONBREAKPOINT=os.environ.get("PYTHONBREAKPOINT", "")),  # Ray would leave its own debugger set
     ):
         try:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)  # type: ignore[arg-type]
