@@ -77,11 +77,11 @@ def _kind(status: int | None, text: str) -> Kind:
         return "quota"
     if "Request too large for" in text:  # It exceeds the account's tokens a minute: no fault of the model's.
         return "transient"
-    if status == 413 or UNSERVABLE.search(text):
+    if status in (None, 400, 413, 422) and UNSERVABLE.search(text):
         return "rejected"
     if status == 429 or "token_limit_exceeded" in text:  # The latter is a full batch queue.
         return "throttled"
-    if status is None or status >= 500 or status in (408, 409, 425, 499):
+    if status is None or status >= 500 or status in (408, 409, 413, 425, 499):
         return "transient"
     return "setup"
 

@@ -12,5 +12,6 @@ def _end_with_parent(lifeline: int) -> None:
 
 
 if __name__ == "__main__":
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # Threads that spin crawl when the cores are shared.
     threading.Thread(target=_end_with_parent, args=(os.dup(0),), daemon=True).start()
     import_module("transformers.cli.transformers").app()

@@ -137,21 +137,23 @@ class Batches:
     async def _submit(
         self, jobs: Jobs, model: ModelSpec, label: str, requests: dict[str, Request], *, maybe_sent: bool
     ) -> str | Fault:
-        """The job's id, or the fault of a queue with no room for it."""
+        """The job's id, or why none was made, such as a queue with no room for it."""
 
         async def once() -> str | Fault:
             nonlocal maybe_sent
             since = int(label.rpartition("-")[2]) - CLOCK_ERROR
             if maybe_sent and (found := await jobs.find(label, since)):
                 return found
+            if model.tier != "batch":
+                return Fault(kind="transient", message="its batch job was never made")
             maybe_sent = True  # A request can fail after the job was made.
             try:
                 return await jobs.submit(label, requests)
             except Exception as error:
-                if (fault := faults.from_exception(error)).kind != "throttled":
+                if (fault := faults.from_exception(error)).kind != "throttled" and fault.status != 413:
                     raise
                 await asyncio.sleep(min(fault.retry_after or 0, SLOWEST_POLL))
-                return fault
+                return fault.model_copy(update={"kind": "throttled"})
 
         return await self._persist(model, once)
 

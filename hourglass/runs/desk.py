@@ -151,6 +151,14 @@ class Desk:
         self._batches.stop()
         return self.halted
 
+    def delay(self) -> str | None:
+        """Why the run may seem to stand still."""
+        if self._batches.out:
+            return f"{len(self._batches.out):,} calls in batch jobs"
+        if (fault := self.retries.latest) and not self.halted:
+            return f"retrying after {f'HTTP {fault.status}' if fault.status else 'a failed connection'}"
+        return None
+
     def is_posted(self, method: str, task: str, sample: int) -> bool:
         """Whether the sample ended only because it waits for a file of replies."""
         return (method, task, sample) in self._mailbox.samples

@@ -45,6 +45,7 @@ class Progress:
             f"{done / (tasks * self.each):.0%}: {finished}/{tasks} tasks, {self._desk.spent.calls:,} calls, "
             f"score {percent(self._score / self._scored if self._scored else None)}, "
             f"{dollars(self._desk.spent.cost_usd)} spent, {left} left"
+            + (f", {delay}" if (delay := self._desk.delay()) else "")
         )
 
     async def _show(self) -> None:

@@ -29,6 +29,8 @@ class Retries:
         self._answered: dict[ModelSpec, float] = {}
         self._failing: dict[ModelSpec, float] = {}
         """Since when each model has given nothing but faults."""
+        self.latest: Fault | None = None
+        """The last attempt's fault, if it had one."""
 
     def wait(self, key: CallKey) -> float:
         """Seconds before the call's next attempt. A throttled call has no strike: the throttle holds it back."""
@@ -36,6 +38,7 @@ class Retries:
         return backoff(trouble.strikes) if trouble and trouble.strikes else 0.0
 
     def succeeded(self, key: CallKey, model: ModelSpec) -> None:
+        self.latest = None
         self._calls.pop(key, None)
         self._failing.pop(model, None)
         self._answered[model] = time.monotonic()
@@ -43,6 +46,7 @@ class Retries:
     def failed(self, key: CallKey, model: ModelSpec, fault: Fault, flying: Iterable[CallKey]) -> None:
         """Returns if the call should be made again. Raises UserError or Stopped for the run, Lost for the sample."""
         refuse_lasting(fault)
+        self.latest = fault
         now, batched = time.monotonic(), model.tier == "batch"
         trouble = self._calls.setdefault(key, Trouble(now))
         trouble.strikes += batched or fault.kind == "transient"

@@ -6,7 +6,9 @@ import time
 from hourglass.models import Fault
 from hourglass.state import Reply
 
-SLOW_DOWN, SPEED_UP = 0.7, 0.5
+SPEED_UP = 0.25
+"""Each refusal takes one off the calls in flight, so a burst finds the provider's limit at once, and each reply adds
+this. Halving instead would let a few random refusals, as on the flex tier, slow a run to a crawl."""
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 60.0
 
 
@@ -16,7 +18,7 @@ class Throttle:
         self._seconds_a_call = 60 / rpm if rpm else 0.0
         self._seconds_a_token = 60 / tpm if tpm else 0.0
         self._flying = 0
-        self._next_call = self._next_token = self._slowed = 0.0
+        self._next_call = self._next_token = self._paused = 0.0
         self._pause = FIRST_PAUSE
 
     def delay(self) -> float:
@@ -42,9 +44,10 @@ class Throttle:
             self._pause = FIRST_PAUSE
         elif outcome:
             pause = outcome.retry_after or 0.0
-            if outcome.kind == "throttled" and began >= self._slowed:  # Calls already out tell nothing new.
-                self._slowed = now
-                self.limit = max(1.0, SLOW_DOWN * min(self.limit, self._flying + 1))
-                pause, self._pause = pause or self._pause, min(2 * self._pause, LONGEST_PAUSE)
+            if outcome.kind == "throttled":
+                self.limit = max(1.0, self.limit - 1)
+                if began >= self._paused:  # Calls that were already out do not lengthen the pause.
+                    self._paused = now
+                    pause, self._pause = pause or self._pause, min(2 * self._pause, LONGEST_PAUSE)
             self._next_call = max(self._next_call, now + pause)
         self._flying -= 1

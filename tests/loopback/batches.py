@@ -37,6 +37,7 @@ class BatchLoopback(Loopback):
 
     def routes(self):
         return [
+            *super().routes(),
             web.post("/v1/files", self._upload),
             web.get("/v1/files/{id}/content", self._download),
             web.post("/v1/batches", self._create_openai),

@@ -16,6 +16,8 @@ from tests.loopback import Failure
         (Failure("quota"), "quota"),
         (Failure(402), "quota"),
         (Failure("server"), "transient"),
+        (Failure(500, body={"error": {"message": "Context size has been exceeded."}}), "transient"),
+        (Failure(413, body="Request Entity Too Large"), "transient"),
         (Failure("disconnect"), "transient"),
         (Failure(502, body="<html>Bad gateway</html>"), "transient"),
         (Failure(200, body="<html>Sign in</html>"), "transient"),

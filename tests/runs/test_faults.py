@@ -148,8 +148,9 @@ def test_a_pause_longer_than_the_patience_stops_the_run(server, tmp_path):
 
 def test_concurrency_falls_to_what_the_provider_takes(server, tmp_path):
     server.reply = lambda prompt: Failure("throttled") if server.in_flight > 4 else asyncio.sleep(0.03, REPLY)
-    run = run_arc(server, tmp_path, tasks=40, budget=1000)
-    assert run.complete and len(server.prompts) < 2 * run.results[0].calls
+    run = run_arc(server, tmp_path, tasks=40, concurrency=20, budget=1000)
+    refused = len(server.prompts) - run.results[0].calls
+    assert run.complete and refused < 20 + run.results[0].calls / 4
 
 
 @pytest.mark.parametrize("limit", [{"rpm": 600}, {"tpm": 600 * 150}])

@@ -3,13 +3,15 @@
 import asyncio
 import json
 import re
+import subprocess
+import threading
 from itertools import count
 
 import pytest
 
 import hourglass
 from hourglass import ModelSpec, UserError
-from tests.helpers import REPLY, WRONG, command, reply_with, run_arc, write_tasks
+from tests.helpers import COMMAND, REPLY, WRONG, command, reply_with, run_arc, write_tasks
 from tests.loopback import Failure
 from tests.loopback.batches import BatchLoopback, reply_line
 
@@ -98,6 +100,18 @@ def test_a_wrong_key_ends_a_batch_run_at_once(server, tmp_path):
     server.creating = lambda job: Failure("key")
     with pytest.raises(UserError, match="401"):
         run_batch(server, tmp_path)
+
+
+def test_after_kill_9_the_job_is_collected_even_at_another_tier(server, tmp_path):
+    polled = threading.Event()
+    server.ending = lambda job: polled.set() or "running"
+    options = ["--model", "openai:gpt-5.5", "--base-url", server.openai_url, "--tier", "batch", "--out", tmp_path / "r"]
+    with subprocess.Popen([COMMAND, "run", "arc", "--data", write_tasks(tmp_path / "t", 2), *options]) as run:
+        polled.wait(120)
+        run.kill()
+    server.ending = lambda job: "completed"
+    assert hourglass.resume(tmp_path / "r", tier="standard", progress=False).complete
+    assert sizes(server) == [2] and len(server.prompts) == 6
 
 
 def test_a_competition_runs_in_batches(server, tmp_path):
