@@ -1,5 +1,6 @@
 """Users' files in, with errors that name the place; and the folder for what we fetch."""
 
+import io
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -43,7 +44,9 @@ def read_json(path: Path) -> Any:
 
 def read_json_lines(path: Path) -> Iterator[tuple[str, Any]]:
     """Each line that is not blank, with its place (`FILE, line N`) for messages."""
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(io.StringIO(read_text(path), newline=None), 1):
         if line.strip():
             place = f"{path}, line {number}"
+            if line.strip() in ("[", "{"):
+                raise UserError(f"{place}: this is JSON over several lines. JSON Lines has one whole object on each.")
             yield place, parse_json(line, place)

@@ -43,6 +43,7 @@ def hourglass(version: Annotated[bool, typer.Option("--version", help="Print the
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # φ and arrows, in an ASCII locale
     try:
         app(prog_name="hourglass")
     except (UserError, Stopped) as error:

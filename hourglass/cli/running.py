@@ -80,5 +80,5 @@ def check(
         for verdict in verdicts:
             show_json(verdict.model_dump())
         return
-    lines = [f"{'pass' if verdict.passed else 'FAIL'}  {verdict.task}  {verdict.reason}" for verdict in verdicts]
+    lines = [f"{'pass' if v.passed else 'FAIL'}  {v.task}  {v.reason}".replace("\n", "\n      ") for v in verdicts]
     show("\n".join([*lines, f"{sum(verdict.passed for verdict in verdicts)} of {len(verdicts)} passed."]))

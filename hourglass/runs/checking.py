@@ -51,6 +51,8 @@ async def acheck(
     else:
         lines = [(f"Candidate {number}", line) for number, line in enumerate(candidates, 1)]
     parsed = [judge.parse(place, line) for place, line in lines]
+    if not parsed:
+        raise UserError(f"{candidates}: there is no candidate.")
     kind.preflight()
     verdicts: dict[int, Verdict] = {}
 
