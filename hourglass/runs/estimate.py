@@ -158,9 +158,9 @@ def _calls(plan: Plan, name: str, problems: Sequence[Problem]) -> Range:
     )
     rounds = Range(0, min(USUAL_ROUNDS, allowed), allowed) if again else Range(0, 0, 0)
     if plan.manifest.domain == "dfa" and (again or plan.manifest.methods[name].graph.startswith("agent")):
-        from hourglass.domains.dfa.scoring import budget_of
+        from hourglass.domains.dfa.scoring import baseline_of
 
-        queries = fmean(budget_of(problem.answers) for problem in problems)  # The oracle's budget ends the loop.
+        queries = fmean(baseline_of(problem).budget for problem in problems)  # The oracle's budget ends the loop.
         return Range(*(draft + max(revise, 1) * share * queries for share in (0.1, 0.5, 1)))
     infers = isinstance(domain, InWords) and not domain.language and bool(graph.flow.writers("artifact"))
     return Range(*(draft + revise * count + 2 * infers * (count + 1) for count in rounds))

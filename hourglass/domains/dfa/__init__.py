@@ -8,16 +8,14 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from hourglass.automata import DFA, LEARNERS, Query, Question, answer
-from hourglass.automata.teacher import TooDeep
 from hourglass.domains.base import Domain
 from hourglass.domains.dfa import targets
 from hourglass.domains.dfa.agent import agent, agent_text
 from hourglass.domains.dfa.checking import check, examples
 from hourglass.domains.dfa.hypotheses import read_hypothesis
 from hourglass.domains.dfa.learning import learner_graph
-from hourglass.domains.dfa.scoring import BUDGET, budget_of, score
+from hourglass.domains.dfa.scoring import BUDGET, baseline_of, score
 from hourglass.domains.sample import Sample
-from hourglass.errors import UserError
 from hourglass.graph import Graph
 from hourglass.state import Feedback, Outcome, Problem, Score, State, Task
 
@@ -67,16 +65,13 @@ class Dfa(Domain):
         """An automaton is data, and needs no sandbox."""
 
     def audit(self, problem: Problem) -> None:
-        try:
-            budget_of(problem.answers)
-        except TooDeep as error:
-            raise UserError(f"Task {problem.task.id} is too deep: {error}. Leave it out with --tasks.") from None
+        baseline_of(problem)
 
     def oracle(self, problem: Problem, question: Question | str) -> Query | int:
-        return budget_of(problem.answers) if isinstance(question, str) else answer(problem.answers, question)
+        return baseline_of(problem).budget if isinstance(question, str) else answer(problem.answers, question)
 
     def score(self, problem: Problem, outcome: Outcome) -> Score:
-        return score(problem.answers, outcome)
+        return score(problem, outcome)
 
     async def prepare(self, sample: Sample) -> None:
         """The budget ends the loop. Each query may take `--rounds` revisions to reach."""

@@ -5,9 +5,12 @@ from functools import lru_cache
 from typing import Any
 
 from hourglass.automata import DFA, Query, baseline, spell
+from hourglass.automata.learners import Baseline
+from hourglass.automata.teacher import TooDeep
 from hourglass.domains.dfa.learning import LEARNER
 from hourglass.domains.sample import Sample
-from hourglass.state import Outcome, Score, Value
+from hourglass.errors import UserError
+from hourglass.state import Outcome, Problem, Score, Value
 
 BUDGET = "budget"
 """The one question that is free."""
@@ -33,8 +36,11 @@ class Episode(Value):
         return [query.hypothesis for query in self.queries if query.hypothesis]
 
 
-def budget_of(target: DFA) -> int:
-    return _baseline(target).budget
+def baseline_of(problem: Problem) -> Baseline:
+    try:
+        return _baseline(problem.answers)
+    except TooDeep as error:
+        raise UserError(f"Task {problem.task.id} is too deep: {error}. Leave it out.") from None
 
 
 def asked(consulted: Iterable[Any]) -> list[Query]:
@@ -46,13 +52,13 @@ def queries_left(sample: Sample) -> int:
     return budget - len(asked(sample.consulted))
 
 
-def score(target: DFA, outcome: Outcome) -> Score:
-    budget, ttt_queries = _baseline(target)
+def score(problem: Problem, outcome: Outcome) -> Score:
+    budget, ttt_queries = baseline_of(problem)
     queries = asked(outcome.consulted)
     if not any(step.stage == LEARNER for step in outcome.steps):  # the learners set the budget, and run to the end
         queries = queries[:budget]
     end = next((step for step, query in enumerate(queries, 1) if query.word is None), None)
-    episode = Episode(target=target, queries=tuple(queries[:end]), budget=budget, ttt_queries=ttt_queries)
+    episode = Episode(target=problem.answers, queries=tuple(queries[:end]), budget=budget, ttt_queries=ttt_queries)
     return Score(
         marks=(episode.solved,),
         reason=outcome.failure or _reason(episode),

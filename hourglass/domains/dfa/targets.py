@@ -49,6 +49,7 @@ def read(path: Path) -> list[Problem]:
         if not isinstance(line, dict):
             raise UserError(f"{place}: expected one automaton, such as {_LINE}")
         fields: dict[str, Any] = {key.strip().lower(): value for key, value in line.items()}
+        fields |= {name: _whole(fields[name]) for name in ("start", "accepting", "transitions") if name in fields}
         if isinstance(letters := fields.get("alphabet"), list):  # binary alphabets are often written [0, 1]
             fields["alphabet"] = [str(letter) if type(letter) is int else letter for letter in letters]
         try:
@@ -59,6 +60,13 @@ def read(path: Path) -> list[Problem]:
         id = str(fields.get("id", f"dfa-{len(problems) + 1}"))
         problems.append(_problem(id, target, f"{even}-{even + 1}" if even else "1"))
     return problems
+
+
+def _whole(value: Any) -> Any:
+    """Exports write a state as 1.0 or "1". Booleans stay errors: `[true, false]` is no list of states."""
+    if isinstance(value, list):
+        return list(map(_whole, value))
+    return int(float(value)) if re.fullmatch(r"[0-9]{1,9}(\.0)?", str(value)) else value
 
 
 def _problem(id: str, target: DFA, band: str) -> Problem:

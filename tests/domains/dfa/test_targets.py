@@ -84,3 +84,9 @@ def test_a_target_too_deep_to_learn_is_refused_before_the_run_begins(tmp_path, m
     with pytest.raises(UserError, match="Task dfa-1 is too deep"):
         run_dfa(tmp_path, "ttt", target=counter(60).model_dump())
     assert not (tmp_path / "run").exists()
+
+
+def test_states_written_as_floats_or_text_give_the_same_target(tmp_path):
+    exported = ODD_BS | {"start": "0", "accepting": [1.0], "transitions": [[0.0, "1"], [1, 0]]}
+    one, other = Dfa().load(write_targets(tmp_path, ODD_BS, exported))
+    assert one.answers == other.answers
