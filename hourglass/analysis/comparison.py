@@ -49,6 +49,7 @@ def _scores(scores: Scores) -> Table:
     for each, by_k in scores.items():
         spent = {unit: price(each, unit) for unit in UNITS}
         shown = {"method": each.name + " (incomplete)" * (not each.complete), "tasks": f"{len(each.results):,}"}
+        shown |= {f"pass@{k}": "–" for k in sorted(set().union(*scores.values()))}
         for k, values in by_k.items():
             clusters = clustered(values, each.clusters)
             row = {"method": each.name, "k": k, **intervals.share(clusters)._asdict()}

@@ -90,8 +90,8 @@ class Findings:
         rows = [{"table": name} | row for name in self.tables for row in self.rows(name)]
         columns = [*dict.fromkeys(name for row in rows for name in row if name != "notes"), "notes"]
         writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-        writer.writerow(columns)
-        writer.writerows([_line(as_cell(row.get(column))) for column in columns] for row in rows)
+        for cells in [columns, *(map(row.get, columns) for row in rows)]:
+            writer.writerow(_line(as_cell(cell)) for cell in cells)
         return text.getvalue()
 
     def to_markdown(self) -> str:
@@ -105,15 +105,16 @@ class Findings:
         return "\n\n".join(filter(None, blocks)) + "\n"
 
     def to_latex(self) -> str:
-        """Needs the booktabs package. Each table repeats the notes, since a paper may take only one."""
+        """Needs booktabs and graphicx. Each table repeats the notes, since a paper may take only one."""
         lines = []
         for table in self.shown:
             head, *body = (" & ".join(map(_latex, row)) + r" \\" for row in [table.header, *table.body])
             columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
             caption = _latex(" ".join([f"{table.title}.", table.caption, *self.notes]))
             lines += [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}"]
+            lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
             lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", head, r"\midrule", *body, r"\bottomrule"]
-            lines += [r"\end{tabular}", r"\end{table}", ""]
+            lines += [r"\end{tabular}}", r"\end{table}", ""]
         return "\n".join(lines or [_latex(note) + "\n" for note in self.notes])
 
     @property

@@ -120,6 +120,7 @@ def test_a_competition_leads_with_its_own_scores(visit, server, tmp_path):
     options = {"graphs": "self-refine", "rounds": 0, "consensus": 3, "max_runs": 3}
     page = visit(hourglass.compete("arc", data=write_tasks(tmp_path / "tasks"), **options, **model(server, tmp_path)))
     assert "pass@2" in page.text_content(".stack")
+    assert "voted in run, pass@2: 100%" in page.text_content(".chart")
     assert page.locator(".board .cell").count() == 3
     page.click("summary:has-text('Ranker')")
     assert page.text_content("details .saw") == server.prompts[-1]

@@ -16,7 +16,7 @@ function automaton(label, { alphabet, start, accepting, transitions }, word) {
   const caption = [`${label}, ${plural(size, "state")}`, verdict];
   if (size > MOST_STATES_DRAWN) return figure(caption, el("div.blank", "too large to draw"));
 
-  const [radius, ring] = [14, size > 1 ? 40 + 9 * size : 0];
+  const [radius, ring] = [14, size > 1 ? 45 + 12 * size : 0];
   const angle = (state) => Math.PI + (2 * Math.PI * (state - start)) / size;
   const from = ([x, y], heading, distance) => [x + distance * Math.cos(heading), y + distance * Math.sin(heading)];
   const centre = (state) => from([0, 0], angle(state), ring);
@@ -45,7 +45,7 @@ function automaton(label, { alphabet, start, accepting, transitions }, word) {
   const [entry, half] = [from(centre(start), Math.PI, radius), ring + 56];
   const drawing = svg(
     "svg.automaton",
-    { viewBox: `${-half} ${-half} ${2 * half} ${2 * half}`, width: Math.min(2 * half, 340), role: "img" },
+    { viewBox: `${-half} ${-half} ${2 * half} ${2 * half}`, width: Math.min(2 * half, 380), role: "img" },
     svg("g.edge", svg("path", { d: `M${entry}h-22` }), head(entry, Math.PI)),
     transitions.map((row, source) => [...new Set(row)].map((target) => edge(source, target))),
     range(size).map(state),

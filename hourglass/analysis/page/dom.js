@@ -73,7 +73,7 @@ function table({ title, caption, header, body, labels }) {
   const rows = body.map((row) => el("tr", cells("td", row)));
   return el(
     "div.card",
-    el("h3", title),
+    el("h3", title, body.length > 12 && el("small", ` ${count(body.length)} rows`)),
     el("div.scroll", el("table", el("thead", el("tr", cells("th", header))), el("tbody", rows))),
     caption && el("p.caption", caption),
   );

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from hourglass.analysis.findings import Findings, Record
-from hourglass.analysis.series import Series
+from hourglass.analysis.series import Series, runs_of
 from hourglass.analysis.spending import depth, estimate, price
 
 LADDER = (1, 2, 3, 4, 5, 10, 20, 50)
@@ -35,9 +35,20 @@ def _against_cost(series: Sequence[Series]) -> Iterator[Record]:
                 ]
                 for each, cost in prices.items()
             }
+            if unit == "dollars":
+                lines |= _competitions(series)
             caption = "pass@k for k = 1, 2, …, with 95% intervals."
             yield _chart("Accuracy against cost", (f"{unit} a task", unit), ("accuracy", "share"), lines, caption)
             return
+
+
+def _competitions(series: Sequence[Series]) -> dict[str, list[Record]]:
+    rows = [(name, row.model_dump()) for run, name in runs_of(series).items() for row in run.results]
+    return {
+        f"{row['method']}, voted in {name}": [{"x": row["cost_per_task"], "value": row["pass_at_2"], "label": "pass@2"}]
+        for name, row in rows
+        if row.get("pass_at_2") is not None and row["cost_per_task"] is not None
+    }
 
 
 def _repairs(findings: Findings) -> Iterator[Record]:
@@ -55,14 +66,16 @@ def _automata(analyses: Sequence[Record]) -> Iterator[Record]:
         points = {each["method"]: [(band, own[figure]) for band, own in each["bands"].items()] for each in analyses}
         return _chart(title, ("states of the target", "band"), y, _lines(points))
 
-    yield by_band("Queries", "queries", ("mean, failures included", "count"))
-    yield by_band("Success", "success", ("solved", "share"))
+    failing = [each for each in analyses if each["overall"]["success"] < 1]
+    success = by_band("Success", "success", ("solved", "share"))
+    queries = by_band("Queries", "queries", ("mean, failures included", "count"))
+    yield from (success, queries) if failing else (queries, success)  # few queries are no merit in a failure
     yield by_band("Queries relative to TTT", "relative_to_ttt", ("ratio, on successes", "ratio"))
     steps = {each["method"]: list(enumerate(each["non_informative_by_step"], 1)) for each in analyses}
     yield _chart("Non-informative queries", ("step", "count"), ("answer already known", "share"), _lines(steps))
     budgets = {each["method"]: each["success_by_budget"] for each in analyses}
     yield _chart("Success within a budget", ("share of the budget", "share"), ("solved", "share"), _lines(budgets))
-    if failing := [each for each in analyses if each["overall"]["success"] < 1]:
+    if failing:
         yield by_band("Best hypothesis's similarity", "best_similarity", ("words agreed on", "share"))
         kinds = ("planning", "reasoning")
         counts = {each["method"]: [(kind, each["overall"][f"{kind}_failures"]) for kind in kinds] for each in failing}

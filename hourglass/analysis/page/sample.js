@@ -70,7 +70,7 @@ function callView(call) {
   const tokens = (number) => number > 0 && ` · ${plural(number, "token")}`;
   // Every stage's prompt opens with the task, so begin where this one is its own.
   const prompt = el("pre.saw", el("span", call.parts[0]), el("span", call.parts.slice(1)));
-  if (call.parts.length > 1) requestAnimationFrame(() => (prompt.scrollTop = prompt.lastChild.offsetTop));
+  if (call.parts.length > 1) requestAnimationFrame(() => (prompt.scrollTop = prompt.lastChild.offsetTop - 8));
   const saw = el(
     "div",
     el("h5", "Saw", tokens(call.input_tokens)),
@@ -111,7 +111,7 @@ function walkView(method, { visits }) {
   }
   const buttons = visits.map(({ stage, wrote }, index) => {
     const check = wrote.get("feedback");
-    const fit = check?.passed ? "✓" : check?.fit == null ? "✗" : formats.share(check.fit);
+    const fit = check?.passed ? "✓" : (check?.fit ?? 1) === 1 ? "✗" : `✗ ${formats.share(check.fit)}`;
     return el(
       "button.step",
       { click: () => choose(index) },
