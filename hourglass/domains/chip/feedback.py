@@ -105,7 +105,8 @@ def try_design(design: str, spec: str, given: Any) -> Findings:
 
 def try_model(source: str, spec: str, given: Any) -> Findings:
     vectors = Vectors.model_validate(given or {})
-    if not (ports := listed_ports(spec) or list(_ports_named(vectors))):
+    listed = listed_ports(spec)
+    if not (ports := listed or list(_ports_named(vectors))):
         return Findings()
     calls = _calls(ports, vectors)
     wanted = [port for port in ports if port.direction == "output"]
@@ -119,7 +120,7 @@ def try_model(source: str, spec: str, given: Any) -> Findings:
         outputs[port.name] = bits = as_bits(column, port.width or widest)
         if unfit := [value for value, shown in zip(column, bits, strict=True) if "x" in shown and value is not None]:
             faults.append(f"Output `{port.name}` is {str(unfit[0])[:40]}, which is no integer of the port's width.")
-        elif vectors.cycles and all(value is None for value in column):
+        elif listed and vectors.cycles and all(value is None for value in column):
             faults.append(f"eval() never returns the output `{port.name}`.")
     return Findings(faults=faults) if faults else _compare(vectors, outputs)
 

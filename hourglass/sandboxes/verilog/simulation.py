@@ -51,7 +51,7 @@ class Simulation:
         if linux.can_confine():
             return
         if not (found := _INCLUDE.search(source)):
-            self._call("Compilation", icarus().iverilog, "-E", "-o", "expanded", name)
+            self._iverilog("-E", "-o", "expanded", name)
             found = _FILE_TASK.search(self.read("expanded") or "")
         if found:
             raise SimulationError(
@@ -61,7 +61,7 @@ class Simulation:
 
     def compile(self, top: str, *arguments: str) -> str:
         """Elaborate the module `top` from the files among `arguments`, and return the warnings."""
-        return self._call("Compilation", icarus().iverilog, "-g2012", "-s", top, "-o", _COMPILED, *arguments)
+        return self._iverilog("-g2012", "-s", top, "-o", _COMPILED, *arguments)
 
     def run(self) -> str:
         """Run what was compiled, and return what it printed. `$stop` ends the run, and no waveform is dumped."""
@@ -80,6 +80,13 @@ class Simulation:
                 return file.read(min(MAX_RESULT_BYTES, (self.folder / name).stat().st_size)).decode(errors="replace")
         except FileNotFoundError:
             return None
+
+    def _iverilog(self, *arguments: str) -> str:
+        # It hands the folder of its parts to a shell unquoted, so a path with a space needs another name.
+        parts, link = icarus().prefix / "lib" / "ivl", self.folder / "ivl"
+        if parts.is_dir() and not link.exists():
+            link.symlink_to(parts)
+        return self._call("Compilation", icarus().iverilog, *["-Bivl"] * link.exists(), *arguments)
 
     def _call(self, activity: str, *argv: str | Path) -> str:
         limits = Limits(seconds=self.seconds, output_bytes=LOG_BYTES)

@@ -1,8 +1,11 @@
 """Studies a reference, and chooses the stimulus on which candidates are compared with it."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import accumulate, pairwise
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate, islice, pairwise
 from random import Random
 from typing import TYPE_CHECKING, Self
 
@@ -18,11 +21,15 @@ if TYPE_CHECKING:
     from numpy import uint8
     from numpy.typing import NDArray
 
-EPISODES = ((200, 0),) * 2 + ((80, 0),) * 3 + ((40, 0),) * 6 + ((40, 0.1),) * 6 + ((20, 0.4),) * 2
-"""The length in cycles, and the rate of resets, of each random episode."""
+EPISODES = [(200, 0, 30), (100, 0, 50), *[(50, 0, 20)] * 3, *[(20, 0, 20)] * 7, *[(40, 0.1, 0)] * 3, (20, 0.4, 0)]
+"""For each random episode: its cycles, their rate of resets, and further cycles after a reset pulse."""
 LONG_RUN = (200,) * 21
 EXHAUSTIVE_BITS = 12
-GLITCH_ROWS = 1500
+OPENINGS, AUDITIONS, ENOUGH_MOVES, MAX_CHOSEN = 24, 120, 5, 16
+MAX_MUTANTS = 16
+PULSE_LEADS, PULSE_ROWS = (0, 5, 2, 10, 8, 13, 16, 19), 1200
+
+_SECOND_EDGE = re.compile(r"(\bor\b|,)\s*(pos|neg)edge\s+\w+")
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,11 @@ class Reference:
         recorded = [] if triple.miswired else record_stimulus(triple, interface)
         return cls(source, interface, Stimulus(interface, Random(seed), recorded, constants))
 
+    @cached_property
+    def settled(self) -> int:
+        """The last step of a reset."""
+        return len(self.steps([])) - 1
+
     def respond(self, rows: Sequence[int]) -> "NDArray[uint8]":
         """A line of the characters 0, 1, x and z for each row."""
         import numpy as np
@@ -60,36 +72,46 @@ class Reference:
 
     def random_episodes(self) -> list[list[int]]:
         """Each starts from reset."""
-        episodes = [self.steps(self.stimulus.episode(cycles, rate)) for cycles, rate in EPISODES]
-        return [*episodes, self._long_run()]
+        episodes = [self._episode(*kind) for kind in EPISODES]
+        moves = Counter(bit for lines in self._respond_to_each(episodes) for bit in _first_moves(lines))
+        if self.interface.clocks and self.interface.data:
+            if min(moves[bit] for bit in range(self.interface.line_width)) < ENOUGH_MOVES:
+                episodes += self._auditioned(60, AUDITIONS, moves)
+            if self.interface.resets:  # some states are met only just after a reset
+                episodes += [self._episode(6) for _ in range(OPENINGS)] + self._auditioned(10, 3 * AUDITIONS, Counter())
+        return [*episodes, self._long_run(moves)]
 
     def is_small(self) -> bool:
         return not self.interface.clocks and self.interface.row_width <= EXHAUSTIVE_BITS
 
-    def glitches(self, episodes: Sequence[list[int]]) -> list[list[int]]:
-        """For each output bit, the shortest way found to move it from its reset value, and then a reset pulse.
+    def pulses(self, episodes: Sequence[list[int]]) -> list[list[int]]:
+        """The shortest ways to move each output bit after reset, with a reset pulse just before or after the move.
 
-        A random pulse would seldom meet a flag that is up for one cycle in hundreds.
+        A random pulse would seldom meet a flag that is up for one cycle in hundreds, or the run-up to it.
         """
-        if not self.interface.resets or not self.interface.clocks:
+        if not any(port.edge for port in self.interface.resets):
             return []
-        settled, shortest = len(self.steps([])) - 1, dict[int, tuple[int, int]]()
-        joined = [self.stimulus.reset()[0]]
-        starts = []
-        for episode in episodes:
-            joined += race_free(self.interface, episode[:1], joined[-1])
-            starts.append(len(joined) - 1)
-            joined += episode[1:]
-        lines = self.respond(joined)
-        for number, (start, episode) in enumerate(zip(starts, episodes, strict=True)):
-            for bit, moment in _first_moves(lines[start + settled : start + len(episode)]).items():
-                way = (settled + moment + 1, number)
-                shortest[bit] = min(shortest.get(bit, way), way)
-        ways = sorted(set(shortest.values()))
-        affordable = [
-            way for way, total in zip(ways, accumulate(n for n, _ in ways), strict=True) if total < GLITCH_ROWS
-        ]
-        return [episodes[e][:length] + self.stimulus.glitch(episodes[e][length - 1]) for length, e in affordable]
+        shortest: dict[int, tuple[int, int]] = {}
+        for number, lines in enumerate(self._respond_to_each(episodes)):
+            for bit, moment in _first_moves(lines).items():
+                shortest[bit] = min(shortest.get(bit, (moment, number)), (moment, number))
+        pulsed: list[list[int]] = []
+        for early in PULSE_LEADS:
+            for moment, number in sorted(set(shortest.values())):
+                episode, end = episodes[number], self.settled + moment + 1
+                if early < moment and sum(map(len, pulsed)) + end < PULSE_ROWS:
+                    cut = end - early
+                    pulsed.append([*episode[:cut], *self.stimulus.pulse(episode[cut - 1]), *episode[cut : end + 12]])
+        return pulsed
+
+    def witnesses(self, episodes: Sequence[list[int]]) -> list[list[int]]:
+        """Make each asynchronous reset synchronous in turn. Where `episodes` would not notice, find one that would."""
+        cuts = list(islice(_SECOND_EDGE.finditer(self.source), MAX_MUTANTS)) if self.interface.resets else []
+        mutants = [replace(self, source=self.source[: cut.start()] + self.source[cut.end() :]) for cut in cuts]
+        if not (unnoticed := [mutant for mutant, shown in self._exposures(mutants, episodes) if not shown]):
+            return []
+        more = [self._episode(self.stimulus.random.choice((10, 25, 50)), then=20) for _ in range(AUDITIONS)]
+        return [min(shown, key=len) for _, shown in self._exposures(unnoticed, more) if shown]
 
     def minds_order(self, rows: Sequence[int]) -> bool:
         """Whether it matters which of two inputs changes first, as it does to a latch."""
@@ -100,13 +122,48 @@ class Reference:
         apart = [together[0], *(row for piece in pieces for row in piece)]
         return len(apart) > len(together) and bool((self.respond(together) != self.respond(apart)[ends]).any())
 
-    def _long_run(self) -> list[int]:
-        """With no reset, for twice as long as the slowest output bit takes to move. A slow counter needs that."""
+    def _episode(self, cycles: int, reset_rate: float = 0, then: int = 0) -> list[int]:
+        """With `then`, a reset pulse follows, and so many more cycles to show what it missed."""
+        rows = self.stimulus.episode(cycles + then, reset_rate)
+        cut = len(rows) * cycles // (cycles + then)
+        return self.steps([*rows[:cut], *(self.stimulus.pulse(rows[cut - 1]) if then else ()), *rows[cut:]])
+
+    def _auditioned(self, cycles: int, count: int, moves: Counter[int]) -> list[list[int]]:
+        """Of `count` episodes, those that move an output bit that has seldom moved, such as a divider's."""
+        more, chosen = [self._episode(cycles) for _ in range(count)], []
+        for episode, lines in zip(more, self._respond_to_each(more), strict=True):
+            if any(moves[bit] < ENOUGH_MOVES for bit in _first_moves(lines)):
+                moves.update(_first_moves(lines).keys())
+                chosen.append(episode)
+        return chosen[:MAX_CHOSEN]
+
+    def _exposures(
+        self, mutants: Sequence[Self], episodes: Sequence[list[int]]
+    ) -> Iterator[tuple[Self, list[list[int]]]]:
+        """Each mutant, with the episodes in which its outputs differ from ours."""
+        ours = self._respond_to_each(episodes) if mutants else []
+        for mutant in mutants:
+            runs = zip(episodes, ours, mutant._respond_to_each(episodes), strict=True)
+            yield mutant, [episode for episode, want, got in runs if ((want != got) & (want <= ord("1"))).any()]
+
+    def _respond_to_each(self, episodes: Sequence[list[int]]) -> "list[NDArray[uint8]]":
+        """In one simulation, the lines of each episode from the end of its reset."""
+        joined, spans = self.steps([]), []
+        for episode in episodes:
+            joined += race_free(self.interface, episode[:1], joined[-1])
+            spans.append(slice(len(joined) - 1 + self.settled, len(joined) - 1 + len(episode)))
+            joined += episode[1:]
+        lines = self.respond(joined)
+        return [lines[span] for span in spans]
+
+    def _long_run(self, moves: Counter[int]) -> list[int]:
+        """With no reset, for twice as long as it takes to move the bits that nothing else has: a slow counter's."""
         rows = [self.stimulus.idle]
         for cycles in LONG_RUN:
             rows += self.stimulus.episode(cycles, start=rows[-1])
-        steps, settled = self.steps(rows), len(self.steps([])) - 1
-        return steps[: settled + 1 + 2 * max(_first_moves(self.respond(steps)[settled:]).values(), default=0)]
+        steps, settled = self.steps(rows), self.settled
+        moments = [moment for bit, moment in _first_moves(self.respond(steps)[settled:]).items() if not moves[bit]]
+        return steps[: settled + 1 + 2 * max(moments, default=0)]
 
     def _with_reset(self, port: Port) -> Interface:
         """A synchronous reset is active at the level at which the outputs move less. Its name may mislead."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
+from statistics import fmean
 
 from hourglass.domains.chip.harness.ports import Interface, Port
 
@@ -33,7 +34,8 @@ class Stimulus:
     random: Random
     recorded: Sequence[int] = ()
     """The testbench's rows. Their values are the ones that mean something to the design, such as opcodes."""
-    constants: Sequence[int] = ()
+    constants: Sequence[tuple[int, int]] = ()
+    """The value and width of each of the reference's literals."""
 
     @cached_property
     def idle(self) -> int:
@@ -50,10 +52,10 @@ class Stimulus:
         pulses = [row for clock in self.interface.clocks for row in (held | self.interface.mask([clock]), held)]
         return [held, *pulses * RESET_CYCLES] if self.resetting else [held]
 
-    def glitch(self, row: int) -> list[int]:
-        """Pulse the resets between two clock edges, then run on for long enough to see what they missed."""
-        start = row & ~self.resetting | self.idle
-        return [start ^ self.resetting, start, *self.episode(4, start=start)]
+    def pulse(self, row: int) -> list[int]:
+        """Assert and release every reset, with no clock edge between."""
+        released = row & ~self.resetting | self.idle
+        return [released ^ self.resetting, released]
 
     def exhaustive(self) -> list[int]:
         return self.random.sample(range(1 << self.interface.row_width), 1 << self.interface.row_width)
@@ -96,26 +98,29 @@ class Stimulus:
     def _drawer(self, port: Port, values: dict[str, int], plain: bool) -> Callable[[], int]:
         random = self.random
         if port.width == 1 and port.direction == "input":
-            bias = 0.5 if plain else random.choice((0, 0.03, 0.2, 0.5, 0.5, 0.8, 0.97, 1))
+            usual = fmean(self._seen[port.name])
+            bias = 0.5 if plain else random.choice((0, 0.03, 0.2, 0.5, 0.8, 0.97, 1, usual, usual))
             return lambda: int(random.random() < bias)
         peers = [other.name for other in self.interface.data if other.width == port.width]
         seen = self._seen[port.name]
         corners = (0, 0, 1, port.ones, port.ones - 1, port.ones >> 1, 1 << port.width - 1)
-        constants = [constant for constant in self.constants if constant <= port.ones] or [0]
+        constants = [value for value, _ in self.constants if 0 <= value <= port.ones] or [0]
+        labels = [value & port.ones for value, width in self.constants if width == port.width] or constants
         kinds: list[Callable[[], int]] = [
             lambda: random.getrandbits(port.width),
             lambda: random.getrandbits(random.randint(1, port.width)),
             lambda: random.choice(seen),
+            lambda: random.choice(labels),
             lambda: random.choice(corners),
-            lambda: (random.choice(constants) + random.choice((0, 0, 0, 1, -1))) & port.ones,
+            lambda: (random.choice(constants) + random.choice((0, 1, -1))) & port.ones,
             lambda: (values[random.choice(peers)] + random.choice((0, 0, 1, -1))) & port.ones,
         ]
-        chosen = kinds[:1] if plain else random.choice((kinds, kinds, kinds[:1], kinds[2:3], random.sample(kinds, 2)))
-        if released := self.interface.released(port):
+        chosen = kinds[:1] if plain else random.choice((kinds, kinds, kinds[:1], kinds[2:4], random.sample(kinds, 2)))
+        if (released := self.interface.released(port)) and random.random() < 0.3:
             chosen = [*chosen, *chosen, lambda: released]
         return lambda: random.choice(chosen)()
 
     @cached_property
     def _seen(self) -> dict[str, list[int]]:
-        sample = self.recorded[:20_000] or [0]
+        sample = self.recorded[:: len(self.recorded) // 1000 + 1] or [0]
         return {port.name: [self.interface.value(row, port) for row in sample] for port in self.interface.data}

@@ -7,7 +7,7 @@ from hourglass.domains.chip.harness.ports import CLOCK_NAME, Interface, Port
 _DIRECTIONS = {"In": "input", "Out": "output", "InOut": "inout"}
 
 
-def read_structure(reference: str) -> tuple[Interface, list[int]]:
+def read_structure(reference: str) -> tuple[Interface, list[tuple[int, int]]]:
     """Synchronous resets are left as data: only simulation can tell their polarity."""
     from pyslang import Bag, LiteralBase, SourceManager, ast, syntax
 
@@ -20,7 +20,7 @@ def read_structure(reference: str) -> tuple[Interface, list[int]]:
 
     drivers: dict[str, str | None] = {}  # a submodule's port or a wire, and the signal that it merely renames
     edges: dict[str | None, int | None] = {}  # a signal whose edge triggers a block, and its level if it resets
-    constants: set[int] = set()
+    constants: set[tuple[int, int]] = set()  # the value and width of each literal
 
     def note(node: Any) -> None:
         if isinstance(node, ast.InstanceSymbol):
@@ -34,7 +34,7 @@ def read_structure(reference: str) -> tuple[Interface, list[int]]:
         elif isinstance(node, ast.TimedStatement):
             edges.update(_edges(node))
         elif isinstance(node, ast.IntegerLiteral) and not node.value.hasUnknown:
-            constants.add(int(node.value.toString(LiteralBase.Decimal, False)))
+            constants.add((int(node.value.toString(LiteralBase.Decimal, False)), node.value.bitWidth))
 
     top.visit(note)
     levels = {_source(signal, drivers): level for signal, level in edges.items()}
@@ -71,7 +71,12 @@ def _source(signal: str | None, drivers: dict[str, str | None]) -> str | None:
 def _port(port: Any, levels: dict[str | None, int | None]) -> Port:
     direction, path = _DIRECTIONS[port.direction.name], port.internalSymbol.hierarchicalPath
     edge = direction == "input" and port.type.bitWidth == 1 and path in levels
-    fields = {"name": port.name, "direction": direction, "width": port.type.bitWidth, "edge": edge}
+    fields = {
+        "name": port.name,
+        "direction": direction,
+        "width": port.type.bitWidth * port.type.isIntegral,
+        "edge": edge,
+    }
     return Port.model_validate({**fields, "resets_at": levels[path] if edge else None})
 
 

@@ -78,7 +78,8 @@ def _simulate(triple: Triple, language: Language, use: Use) -> Trace:
     if reference.is_small() and use == "scoring":
         episodes = [reference.stimulus.exhaustive(), *episodes[:3]]
     if language == "verilog":
-        episodes += reference.glitches([recorded, *episodes])
+        episodes += reference.pulses([recorded, *episodes])
+        episodes += reference.witnesses(episodes)
     parts = [reference.steps([]), recorded, [*recorded, *chain(*episodes)]]
     reset, testbench, rows = _as_steps(reference, parts) if language == "verilog" else _as_calls(interface, parts)
     steps, ends = (rows, range(len(rows))) if language == "verilog" else call_steps(interface, rows)
