@@ -63,6 +63,8 @@ def from_exception(error: BaseException) -> Fault:
         cause = cause.__cause__
     if error.args and isinstance(body := error.args[0], dict):  # Gateways put errors in a 200.
         return from_response(body["code"] if isinstance(body.get("code"), int) else None, body)
+    if isinstance(error, TypeError) and "authentication" in str(error):  # Anthropic misses its key only at a call.
+        return Fault(kind="setup", message="no key is set")
     cause = error.__cause__ or error
     return from_response(None, f"{type(cause).__name__}: {str(cause) or 'no answer from the server'}")
 

@@ -5,6 +5,7 @@ import socket
 import pytest
 
 from hourglass.models import ModelSpec, connect
+from hourglass.models.faults import from_exception
 from hourglass.state import Request
 from tests.loopback import Failure
 
@@ -70,3 +71,7 @@ async def test_hundreds_of_silent_calls_are_in_flight_at_once_on_sockets_kept_al
     assert idle[-1][0].transport.get_extra_info("socket").getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
     await model.aclose()
     assert {reply.text for reply in replies} == {"ok"}
+
+
+def test_a_key_that_a_client_misses_only_when_called_is_a_matter_of_setup():
+    assert from_exception(TypeError("Could not resolve authentication method.")).kind == "setup"
