@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from hourglass.models import ModelSpec, Price
 from hourglass.models.keys import on_this_machine
@@ -143,9 +144,7 @@ class Budget:
         else:
             output = seen.longest or max(replies.longest for replies in self.replies.values())
         prompt = prompt_tokens * (seen.scale or 1) * (MARGIN if cautious else 1)
-        usage = Usage(input_tokens=round(prompt), output_tokens=model.max_tokens or round(output))
-        tier = None if model.tier == "flex" else model.tier  # A flex call may be served at the standard price.
-        return usage.model_copy(update={"cost_usd": cost(model, usage, tier)})
+        return _priced(model, _coarse(prompt), model.max_tokens or _coarse(output))
 
     def _charge(self, model: ModelSpec, usage: Usage) -> Charge:
         dollars = usage.cost_usd
@@ -167,3 +166,17 @@ class Budget:
     def _sample_cost(self, cap: Cap) -> float:
         calls = max(CALLS_A_SAMPLE, self._finished_calls / max(self._finished, 1))
         return calls * cap.spent / max(self._calls, 1)
+
+
+def _coarse(tokens: float) -> int:
+    """Rounded up by at most 3%, so that estimates repeat: pricing one costs a tenth as much as a whole call."""
+    whole = round(tokens)
+    step = 1 << max(whole.bit_length() - 6, 0)
+    return -(-whole // step) * step
+
+
+@lru_cache(maxsize=4096)
+def _priced(model: ModelSpec, input_tokens: int, output_tokens: int) -> Usage:
+    usage = Usage(input_tokens=input_tokens, output_tokens=output_tokens)
+    tier = None if model.tier == "flex" else model.tier  # A flex call may be served at the standard price.
+    return usage.model_copy(update={"cost_usd": cost(model, usage, tier)})

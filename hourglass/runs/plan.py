@@ -122,9 +122,11 @@ def _methods(graphs: Mapping[str, Graph], settings: Settings) -> dict[str, tuple
     if len(set(labels)) < len(labels):
         labels = [f"{main.name} ({main.effort or index})" for index, main in enumerate(mains, 1)]
 
+    choices: list[tuple[str, ModelSpec | None]] = list(zip(labels, mains, strict=True))
+
     methods = {}
     for name, graph in graphs.items():
-        for label, main in list(zip(labels, mains, strict=True)) or [("", None)]:
+        for label, main in choices or [("", None)]:
             models = {"main": main, **others} if main else others
             for role in sorted(graph.roles - models.keys()):
                 option = "--model " if role == "main" else f"--role {role}="
@@ -206,4 +208,6 @@ def _storable(settings: Settings) -> dict[str, Any]:
             "roles": {role: _pinned(model) for role, model in settings.roles.items()},
         }
     )
-    return {name: value for name, value in stored.items() if name not in ("out", "workers", "ray", "progress", "replies")}
+    return {
+        name: value for name, value in stored.items() if name not in ("out", "workers", "ray", "progress", "replies")
+    }
