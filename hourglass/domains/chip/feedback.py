@@ -18,6 +18,7 @@ from hourglass.sandboxes.verilog import SimulationError
 from hourglass.state import Value
 
 MAX_CYCLES = 500
+MAX_PORT_BITS = 2**16
 MAX_DISAGREEMENTS_SHOWN = 5
 
 
@@ -82,8 +83,10 @@ def try_design(design: str, spec: str, given: Any) -> Findings:
             return Findings(faults=faults)
         clocks = _clocks(ports, vectors)
         interface = Interface(ports=tuple(port.model_copy(update={"clock": port.name in clocks}) for port in ports))
-        if not interface.outputs:
-            return Findings(faults=["TopModule has no output."])
+        if not interface.outputs or sum(port.width for port in ports) > MAX_PORT_BITS:
+            return Findings(
+                faults=[f"TopModule needs an output, and may have at most {MAX_PORT_BITS:,} bits of ports."]
+            )
         calls = _calls(ports, vectors)
         tick = interface.mask(interface.clocks) if len(clocks) == 1 else 0
         rows = [

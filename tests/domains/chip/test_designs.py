@@ -48,7 +48,9 @@ def test_both_verdicts_agree_on_ordinary_designs():
 
 def test_a_failure_names_the_signal_the_cycle_and_both_values_and_has_a_waveform():
     score = judge_design(COUNTER, WRONG_COUNTER)
-    found = re.fullmatch(r"`count` differs at cycle (\d+) .* `clk` rose: expected 4'b0001, got 4'b0010\.", score.reason)
+    found = re.fullmatch(
+        r"`count` differs at cycle (\d+) .* `clk` rose\): expected 4'b0001, got 4'b0010\.", score.reason
+    )
     waveform = score.detail["waveform"]
     column, count = waveform["mismatch"], waveform["signals"][-1]
     assert waveform["cycles"][column] == int(found[1])
@@ -98,9 +100,10 @@ def test_a_wrong_helper_is_not_lent_to_the_reference():
         ),
         variant(COUNTER, "always @(posedge clk", "logic late; always @* late <= clk; always @(posedge late"),
         with_lines(COUNTER, "initial count = 0;"),
+        with_lines(COUNTER, 'initial begin $dumpfile("w.vcd"); $dumpvars; $monitor(count); $error("hm"); end'),
         variant(COUNTER) + "`default_nettype none\nmodule tb; initial $finish; endmodule",
     ],
-    ids=["prints", "warns", "delays", "always_comb", "buffered clock", "initial value", "own testbench"],
+    ids=["prints", "warns", "delays", "always_comb", "buffered clock", "initial value", "debugs", "own testbench"],
 )
 def test_unusual_styles_of_a_right_design_pass(design):
     assert passes(COUNTER, design)

@@ -26,7 +26,7 @@ SUM = "return {{'sum': ({0} + {1}) & 0xFFFF, 'same': {0} == {1}, 'extra': 'ignor
 @pytest.mark.parametrize(
     ("source", "words"),
     [
-        (model("return {}"), "`count` differs at cycle 2 of the testbench's stimulus: expected 4'b0000, got no value"),
+        (model("return {}"), "`count` differs at cycle 2 (the testbench's stimulus): expected 4'b0000, got no value"),
         (model("return {'count': 0}"), "expected 4'b0001, got 4'b0000"),
         (COUNTER_MODEL.replace(" & 15", ""), "got 16, which does not fit"),
         (model("return {'count': '0'}"), "does not fit"),

@@ -83,6 +83,13 @@ def test_feedback_from_the_reference_is_marked(domain, server, tmp_path):
     assert "Oracle-assisted" in json.dumps(finished.to_json())
 
 
+@pytest.mark.isolated
+def test_designs_are_simulated_on_ray_workers(server, tmp_path):
+    server.reply = wrong_until_told("verilog")
+    row = rows(run("verilog", server, tmp_path, workers=2, samples=2))["hourglass"]
+    assert (row["pass_at"]["1"], row["calls"], row["errors"]) == (1, 12, 0)
+
+
 def test_unreadable_vectors_cost_no_sample(server, tmp_path):
     server.reply = lambda prompt: reply("verilog", RIGHT["verilog"]).replace('"cycles"', "cycles")
     row = rows(run("verilog", server, tmp_path))["hourglass"]

@@ -37,10 +37,10 @@ class Mismatch:
 
     def reason(self, actual: str | None = None) -> str:
         """`actual` stands in for a value that bits cannot show."""
-        stimulus = "the testbench's" if self.row < self.trace.random_from else "the random"
+        stimulus = "the testbench's" if self.row < self.trace.random_from else "random"
         got, expected = (self._bits(lines, self.row, self.port) for lines in (self.lines, self.trace.expected))
         return (
-            f"`{self.port.name}` differs at cycle {self._cycles[self.row]} of {stimulus} stimulus{self._occasion()}: "
+            f"`{self.port.name}` differs at cycle {self._cycles[self.row]} ({stimulus} stimulus{self._occasion()}): "
             f"expected {literal(expected)}, got {actual or literal(got)}."
         )
 
@@ -66,11 +66,11 @@ class Mismatch:
 
     @cached_property
     def _cycles(self) -> list[int]:
-        """Rising edges so far, of any clock, counted afresh for the random stimulus. With no clock, rows."""
+        """Rising edges so far, of any clock. With no clock, rows."""
         clocks = 0 if self.by_call else self.trace.interface.mask(self.trace.interface.clocks)
         rows = [0, *self.trace.rows[: self.row + ROWS_AFTER + 1]]
         rises = [int(not clocks or bool(row & ~before & clocks)) for before, row in pairwise(rows)]
-        return [*accumulate(rises[: self.trace.random_from]), *accumulate(rises[self.trace.random_from :])]
+        return list(accumulate(rises))
 
     def _occasion(self) -> str:
         interface, rows = self.trace.interface, self.trace.rows

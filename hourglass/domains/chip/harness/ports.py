@@ -105,10 +105,11 @@ def listed_ports(spec: str) -> list[Port]:
         bits = found["bits"] or "1"
         return int(bits) if bits.isdecimal() else 0
 
-    return [
+    ports = [
         Port.model_validate({"name": found["name"], "direction": found["direction"], "width": width(found)})
         for found in _LISTED_PORT.finditer(spec)
     ]
+    return ports if any(port.direction != "input" for port in ports) else []  # a list with no output has a slip
 
 
 def port_faults(wanted: Iterable[Port], found: Iterable[Port]) -> list[str]:

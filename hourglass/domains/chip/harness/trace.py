@@ -25,7 +25,7 @@ from hourglass.state import Value
 Language = Literal["verilog", "python"]
 Use = Literal["scoring", "feedback"]
 ANY = "-"
-SLOWER = 8
+SLOWER = 5
 """How many times slower than a heavy reference a candidate may be."""
 
 _SPEAKS_OF_Z = re.compile(r"high.?(impedance|z\b)|\bhi.?z\b|(tri|three).?stat|'[bh]?z|\bfloats?\b", re.IGNORECASE)

@@ -4,8 +4,8 @@ import re
 
 from hourglass.state import Value
 
-_COMMENT_OR_STRING = re.compile(r'//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\\n])*"')
-_MODULE = re.compile(r"^[ \t]*module\s+(\w+)\s*[#(;][\s\S]*?\bendmodule\b", re.MULTILINE)
+_COMMENT_OR_STRING = re.compile(r'//.*|/\*[\s\S]*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"')
+_MODULE = re.compile(r"^[ \t]*module\s+(\w+)\s*[#(;](?:(?!\bmodule\b)[\s\S])*?\bendmodule\b", re.MULTILINE)
 _MACRO = re.compile(r"^[ \t]*`define[ \t]+(\w+)(?:\\\n|.)*", re.MULTILINE)
 
 
