@@ -14,7 +14,6 @@ def graphs(
     json: Json = False,
 ) -> None:
     """List the graphs, or draw one with what each stage can see."""
-    from hourglass.graph.drawing import draw
     from hourglass.graph.topologies import GRAPHS
     from hourglass.runs.loading import load_domain, load_graph
     from hourglass.runs.tables import table
@@ -25,7 +24,7 @@ def graphs(
     if json:
         show_json({each: graph.describe() for each, graph in found.items()})
     elif name:
-        show(draw(found[name]))
+        show(str(found[name]))
     else:
         rows = [
             (

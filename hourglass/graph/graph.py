@@ -83,6 +83,11 @@ class Graph:
 
         return Graph((first, *_map(change, self.draft)), tuple(_map(change, self.revise)), self.transient)
 
+    def __str__(self) -> str:
+        from hourglass.graph.drawing import draw  # which needs this class
+
+        return draw(self)
+
     def describe(self) -> dict[str, Any]:
         """Everything that decides what the graph does, as JSON."""
         stages = {
