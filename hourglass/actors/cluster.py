@@ -147,7 +147,7 @@ class RayCrew:
                     log.warning("A worker on node %s died. Its samples go on elsewhere.", node.name)
             except Died:
                 await asyncio.sleep(ROLL_CALL)
-            except UserError as error:
+            except (UserError, Stopped) as error:
                 if self._mustered and node not in self._nodes.refused:
                     log.warning("Node %s is not used. %s", node.name, error)
                 self._nodes.refused[node] = UserError(f"Ray node {node.name}: {error}")

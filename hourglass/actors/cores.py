@@ -63,7 +63,7 @@ class Cores:
                     self._started -= 1
         except Died:
             pass
-        except UserError as error:  # a node that has only just joined: its workers' check is about to refuse it
+        except (UserError, Stopped) as error:  # on a node that has just joined, and is about to be refused
             nodes.log.debug("A core was refused: %s", error)
         except Exception as error:
             self._fail(error)

@@ -7,7 +7,6 @@ so a call is answered exactly once or fails with `Died`.
 import asyncio
 import traceback
 from collections import deque
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from itertools import count
 from typing import Any, Literal
@@ -17,7 +16,8 @@ from hourglass.errors import Lost, Stopped, UserError
 from hourglass.models.keys import redact
 
 Message = tuple[Literal["ask", "answer", "cancel"], int, bytes]
-MAX_BATCH = 256
+MAX_BATCH_BYTES = 90_000
+"""Past 100 KB, Ray sends a value through its object store, which takes more time and memory."""
 
 
 class Died(Exception):
@@ -40,8 +40,8 @@ class Line:
             raise Died
         number = next(self._numbers)
         self._send("ask", number, pack((name, args, kwargs)))
-        self._asked[number] = asyncio.get_running_loop().create_future()
-        answer = self._asked[number]
+        del args, kwargs  # the answer may take hours
+        answer = self._asked[number] = asyncio.get_running_loop().create_future()
         try:
             return outcome_of(await asyncio.shield(answer))
         except asyncio.CancelledError:  # as in one process, the work has ended by the time this is raised
@@ -56,7 +56,11 @@ class Line:
             with suppress(TimeoutError):
                 async with asyncio.timeout(wait):
                     await self._filled.wait()
-        return [self._outbox.popleft() for _ in range(min(len(self._outbox), MAX_BATCH))]
+        batch: list[Message] = []
+        room = MAX_BATCH_BYTES
+        while self._outbox and ((room := room - len(self._outbox[0][2]) - 16) > 0 or not batch):
+            batch.append(self._outbox.popleft())
+        return batch
 
     def receive(self, batch: list[Message]) -> None:
         for kind, number, parcel in batch:
@@ -88,9 +92,9 @@ class Line:
     async def _serve(self, parcel: bytes) -> bytes:
         try:
             name, args, kwargs = unpack(parcel)
-            del parcel  # a call may last for hours
-            method: Callable[..., Awaitable[Any]] = getattr(self._served, name)
-            return success(await method(*args, **kwargs))
+            call = getattr(self._served, name)(*args, **kwargs)
+            del parcel, args, kwargs  # a call may last for hours
+            return success(await call)
         except Exception as error:
             return failure(error)
 

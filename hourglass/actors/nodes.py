@@ -65,10 +65,15 @@ class Nodes:
             avoid = ",".join(node.id for node in self.refused)
             options = {"num_cpus": 1, "label_selector": {NODE_ID: f"!in({avoid})"} if avoid else {}}
         actor = _remote(kind).options(enable_task_events=False, **options).remote()
+        start = asyncio.create_task(heard(actor.start.remote(identity(), self._kit)))
         try:
-            outcome_of(await heard(actor.start.remote(identity(), self._kit)))
+            while not (await asyncio.wait([start], timeout=1))[0]:
+                if on and on not in self.alive:  # Ray would wait for the node to come back
+                    raise Died
+            outcome_of(start.result())
             yield actor
         finally:
+            start.cancel()
             ray.kill(actor)
 
 

@@ -8,6 +8,7 @@ from typing import Any, cast
 from hourglass.actors import nodes
 from hourglass.actors.line import Died, Line
 from hourglass.actors.nodes import Node, Nodes, heard
+from hourglass.actors.parcels import pack
 from hourglass.actors.remote import HEARTBEAT, Sampler
 from hourglass.domains.sample import Job
 from hourglass.state import Outcome
@@ -26,7 +27,7 @@ class Post:
         """Raises Died, or whatever the worker's own `draw` does."""
         self.load += 1
         try:
-            return cast(Outcome, await self._line.ask("draw", job))
+            return cast(Outcome, await self._line.ask("draw", pack(job.task), dict(job) | {"task": None}))
         finally:
             self.load -= 1
 

@@ -1,18 +1,22 @@
 """The two kinds of actor: a `Sampler` holds a worker and never an answer, and a `Core` does CPU work."""
 
 import os
+from collections.abc import Awaitable
 from contextlib import ExitStack
 from functools import partial
 from hashlib import sha256
 from typing import Any, cast
+from weakref import WeakValueDictionary
 
 import hourglass
 from hourglass.actors.crew import roomy
 from hourglass.actors.line import Line, Message, failure, outcome_of, success
 from hourglass.actors.parcels import pack, unpack
 from hourglass.actors.worker import Driver, Kit, Worker
+from hourglass.domains.sample import Job
 from hourglass.errors import UserError
 from hourglass.models import ModelSpec, preflight
+from hourglass.state import Outcome, Task
 
 HEARTBEAT = 10.0
 """Seconds after which a worker with nothing to say says so."""
@@ -38,17 +42,23 @@ class Sampler:
     async def start(self, driver: tuple[str, str], kit: bytes) -> bytes:
         try:
             self._line = Line(self)
-            worker = Worker(_open(driver, kit), cast(Driver, _RemoteDriver(self._line)))
+            self._worker = worker = Worker(_open(driver, kit), cast(Driver, _RemoteDriver(self._line)))
             for model in models_of(worker.kit):
                 if not called_by_driver(model):
                     preflight(model)
             worker.kit.domain.preflight()
         except Exception as error:
             return failure(error)
-        self.draw = worker.draw
+        self._tasks: WeakValueDictionary[bytes, Task] = WeakValueDictionary()
         self._room = ExitStack()
         self._room.enter_context(roomy())
         return success(None)
+
+    def draw(self, task: bytes, job: dict[str, Any]) -> Awaitable[Outcome]:
+        """A task's samples share one copy of it, as they do in one process."""
+        digest = sha256(task).digest()
+        shared = self._tasks[digest] = self._tasks.get(digest) or unpack(task)
+        return self._worker.draw(Job(**job | {"task": shared}))
 
     async def collect(self) -> list[Message]:
         return await self._line.outgoing(HEARTBEAT)
@@ -81,8 +91,8 @@ def _open(driver: tuple[str, str], kit: bytes) -> Kit:
         raise UserError("Its OPENAI_BASE_URL is not the driver's. Set the same on both, or use --base-url.")
     try:
         return cast(Kit, unpack(kit))
-    except ImportError as error:
-        raise UserError(f"Your graph or domain needs a package that it lacks: {error}. Install it there.") from None
+    except Exception as error:
+        raise UserError(f"It cannot load your graph or domain: {error}. Install the driver's packages there.") from None
 
 
 class _RemoteDriver:

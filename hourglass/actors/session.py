@@ -5,12 +5,15 @@ import logging
 import os
 import secrets
 import socket
+import sys
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, asynccontextmanager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, asynccontextmanager, contextmanager
 from functools import cache
+from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
+from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
@@ -18,6 +21,7 @@ import psutil
 import ray
 from ray._private import ray_constants
 from ray._private.authentication_test_utils import reset_auth_token_state
+from ray.job_config import JobConfig
 
 from hourglass.errors import UserError
 from hourglass.threads import cores
@@ -39,7 +43,10 @@ class _Session:
         self._runs += 1
         if not ray.is_initialized():
             self._address = address
-            self._stack.enter_context(_joined(address) if address else _private())
+            try:
+                self._stack.enter_context(_joined(address) if address else _private())
+            except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+                raise _refusal(address, str(error).strip().partition("\n")[0].rstrip(".")) from None
         elif address not in (None, "auto", self._address, current := ray.get_runtime_context().gcs_address):
             raise UserError(f"--ray {address}: this process is already connected to the Ray at {current}.")
 
@@ -102,38 +109,35 @@ def _swept_after_a_kill(folder: str) -> Iterator[None]:
             sweeper.kill()
 
 
-@contextmanager
-def _joined(address: str) -> Iterator[None]:
-    with ExitStack() as stack:
-        try:
-            if address != "auto":
-                _knock(address)
-            stack.enter_context(_initialised(address))
-        except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
-            cause = str(error).strip().partition("\n")[0].rstrip(".")
-            raise UserError(
-                f"--ray {address}: {cause}. Give `auto` or the head's HOST:PORT, on a machine where `ray start` has "
-                "joined that cluster, with the cluster's token in RAY_AUTH_TOKEN."
-            ) from None
-        yield
+def _joined(address: str) -> AbstractContextManager[None]:
+    if address != "auto":
+        if "://" in address or not (parts := urlsplit(f"//{address}")).port:
+            raise ValueError("that is not of the form HOST:PORT")
+        socket.create_connection((parts.hostname, parts.port), timeout=5).close()  # Ray would try for minutes
+    return _initialised(address)
 
 
-def _knock(address: str) -> None:
-    """Ray itself would go on trying a wrong address for minutes."""
-    if "://" in address or not (parts := urlsplit(f"//{address}")).port:
-        raise ValueError("that is not of the form HOST:PORT")
-    socket.create_connection((parts.hostname, parts.port), timeout=5).close()
+def _refusal(address: str | None, cause: str) -> UserError:
+    if not address:
+        return UserError(f"The local Ray did not start: {cause}. Its files go in RAY_TMPDIR, or else in /tmp.")
+    return UserError(
+        f"--ray {address}: {cause}. Give `auto` or the head's HOST:PORT, on a machine where `ray start` has joined "
+        "that cluster, with the cluster's token in RAY_AUTH_TOKEN."
+    )
 
 
 @contextmanager
-def _initialised(address: str, **options: object) -> Iterator[None]:
+def _initialised(address: str, **options: Any) -> Iterator[None]:
     with (
         patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),  # under `uv run`, packages go missing
         patch("ray._private.worker._worker_logs_enabled", False),  # Ray prints its own errors on standard output
         _environment(PYTHONBREAKPOINT=os.environ.get("PYTHONBREAKPOINT", "")),  # Ray would leave its own debugger set
     ):
         try:
-            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)  # type: ignore[arg-type]
+            # Unless told that this is a client, Ray lets a file in the working folder hide any module from workers.
+            job = JobConfig()
+            job._client_job = not {"", str(Path.cwd())} & set(sys.path)
+            ray.init(address, job_config=job, logging_level=logging.ERROR, log_to_driver=False, **options)
             yield
         finally:
             ray.shutdown(wait_for_processes=True)

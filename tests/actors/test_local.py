@@ -16,7 +16,7 @@ import pytest
 import hourglass
 from hourglass import Graph, UserError, stage
 from tests.actors.tools import Valve, actors, family, living, start_run, until
-from tests.helpers import run_arc, write_tasks
+from tests.helpers import REPLY, run_arc, write_tasks
 from tests.isolation import isolation
 
 
@@ -49,7 +49,7 @@ def test_a_faulty_set_up_is_refused_before_ray_starts(server, tmp_path):
 
 
 @pytest.mark.isolated
-def test_by_its_own_defaults_the_local_ray_keeps_to_loopback_and_leaves_nothing(server, tmp_path):
+def test_by_its_own_defaults_the_local_ray_keeps_to_loopback_and_leaves_nothing(server, tmp_path, monkeypatch):
     if isolation() != "namespace" or not shutil.which("strace"):
         pytest.skip("needs strace, and a network namespace to be safe without the tests' own settings")
     (home := tmp_path / "home").mkdir()
@@ -61,8 +61,10 @@ def test_by_its_own_defaults_the_local_ray_keeps_to_loopback_and_leaves_nothing(
     processes = family(driver.pid)
     assert len(actors("Sampler")) == 2
     gcs = next(process for process in processes if process.name() == "gcs_server")
-    assert gcs.environ()["RAY_AUTH_MODE"] == "token"
-    assert len(gcs.environ()["RAY_AUTH_TOKEN"]) == 64
+    port = next(socket.laddr.port for socket in gcs.net_connections() if socket.status == "LISTEN")
+    monkeypatch.setenv("RAY_AUTH_TOKEN", "another")
+    with pytest.raises(UserError, match=r"(?i)--ray .*authenticat"):
+        run_arc(server, tmp_path, ray=f"127.0.0.1:{port}", out=tmp_path / "other")
     folder = re.search(r"--log_dir=(\S+)/session", " ".join(gcs.cmdline()))[1]
 
     valve.allowed = 6
@@ -81,15 +83,17 @@ def test_by_its_own_defaults_the_local_ray_keeps_to_loopback_and_leaves_nothing(
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT], ids=["kill -9", "ctrl-c"])
 def test_the_local_ray_dies_with_the_driver(server, tmp_path, how):
     Valve(server, allowed=5)
-    driver = start_run(server, tmp_path, "--workers", 1)
-    until(lambda: len(server.prompts) == 6 and server.in_flight == 1)
+    (tmp_path / "hourglass.py").write_text("raise ImportError('a user file that workers must not import')")
+    driver = start_run(server, tmp_path, "--workers", 1, cwd=tmp_path)
+    until(lambda: len(server.prompts) == 6 and hourglass.Run(tmp_path / "run").journal.usage().calls == 5)
     processes = family(driver.pid)
     driver.send_signal(how)
     assert driver.wait() == (130 if how == signal.SIGINT else -9)
     until(lambda: not living(processes), seconds=30)
     assert not list(Path.home().glob("hourglass-*"))
-    Valve(server, allowed=1)
+    server.reply = lambda prompt: REPLY
     assert hourglass.resume(tmp_path / "run", progress=False).results[0].calls == 6
+    assert len(server.prompts) == 7
 
 
 @pytest.mark.isolated
