@@ -19,9 +19,9 @@ every_wire = pytest.mark.parametrize("wire", ["chat", "responses", "gemini"])
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr("hourglass.runs.retries.FIRST_WAIT", 0.001)
-    monkeypatch.setattr("hourglass.runs.retries.LONGEST_WAIT", 0.02)
-    monkeypatch.setattr("hourglass.runs.throttle.FIRST_PAUSE", 0.001)
+    monkeypatch.setattr("hourglass.runs.desk.retries.FIRST_WAIT", 0.001)
+    monkeypatch.setattr("hourglass.runs.desk.retries.LONGEST_WAIT", 0.02)
+    monkeypatch.setattr("hourglass.runs.desk.throttle.FIRST_PAUSE", 0.001)
 
 
 def after(good, failure):

@@ -21,7 +21,7 @@ both_providers = pytest.mark.parametrize("wire", ["responses", "gemini"])
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
     for name in ("batch.QUIET", "batch.FIRST_POLL", "retries.FIRST_WAIT"):
-        monkeypatch.setattr(f"hourglass.runs.{name}", 0.02)
+        monkeypatch.setattr(f"hourglass.runs.desk.{name}", 0.02)
 
 
 @pytest.fixture

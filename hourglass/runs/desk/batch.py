@@ -14,8 +14,8 @@ from hourglass.errors import UserError
 from hourglass.models import Fault, ModelSpec, faults
 from hourglass.models.jobs import Jobs, connect_jobs
 from hourglass.models.network import CALL_SECONDS
-from hourglass.runs.pending import Ledger, Pending
-from hourglass.runs.retries import Retries, backoff, outage, refuse_lasting
+from hourglass.runs.desk.pending import Ledger, Pending
+from hourglass.runs.desk.retries import Retries, backoff, outage, refuse_lasting
 from hourglass.state import CallKey, Reply, Request
 
 T = TypeVar("T")

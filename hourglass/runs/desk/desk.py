@@ -1,4 +1,4 @@
-"""Every call of a run passes this one desk, which keeps the journal and the limits."""
+"""The life of a call: admit it, then store its reply or judge its fault."""
 
 import asyncio
 from collections.abc import Iterator
@@ -8,15 +8,15 @@ from typing import Any, NoReturn, Self
 
 from hourglass.errors import Lost, Stopped, UserError
 from hourglass.models import Fault, ModelSpec, connect, is_final
-from hourglass.runs import batch, mail
-from hourglass.runs.budget import Budget, SampleId
-from hourglass.runs.gate import Gate, Ticket
+from hourglass.runs.desk import batch, mail
+from hourglass.runs.desk.budget import Budget, SampleId
+from hourglass.runs.desk.gate import Gate, Ticket
+from hourglass.runs.desk.pending import Ledger, Pending
+from hourglass.runs.desk.retries import Retries
+from hourglass.runs.desk.throttle import Throttle
 from hourglass.runs.journal import Journal
-from hourglass.runs.pending import Ledger, Pending
 from hourglass.runs.plan import Plan
 from hourglass.runs.replay import Replay
-from hourglass.runs.retries import Retries
-from hourglass.runs.throttle import Throttle
 from hourglass.state import CallKey, Reply, Request
 
 

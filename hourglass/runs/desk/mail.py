@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from hourglass.errors import Stopped, UserError
 from hourglass.files import read_json_lines
 from hourglass.models import Fault, ModelSpec
-from hourglass.runs.budget import SampleId
+from hourglass.runs.desk.budget import SampleId
+from hourglass.runs.desk.pending import Ledger, Pending
 from hourglass.runs.journal import Journal
-from hourglass.runs.pending import Ledger, Pending
 from hourglass.state import CallKey, Reply
 
 if TYPE_CHECKING:

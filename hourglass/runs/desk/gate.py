@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from hourglass.errors import Stopped
 from hourglass.models import Fault, ModelSpec
-from hourglass.runs.budget import Budget, SampleId
-from hourglass.runs.throttle import Throttle
+from hourglass.runs.desk.budget import Budget, SampleId
+from hourglass.runs.desk.throttle import Throttle
 from hourglass.state import CallKey, Reply, Request
 
 
