@@ -110,7 +110,9 @@ class Reference:
         mutants = [replace(self, source=self.source[: cut.start()] + self.source[cut.end() :]) for cut in cuts]
         if not (unnoticed := [mutant for mutant, shown in self._exposures(mutants, episodes) if not shown]):
             return []
-        more = [self._episode(self.stimulus.random.choice((10, 25, 50)), then=20) for _ in range(AUDITIONS)]
+        effort = 4 if len(self.interface.clocks) > 1 else 1  # what must cross between clocks gets anywhere slowly
+        lengths = [self.stimulus.random.randint(10, 50 * effort) for _ in range(AUDITIONS * effort)]
+        more = [self._episode(cycles, then=20) for cycles in lengths]
         return [min(shown, key=len) for _, shown in self._exposures(unnoticed, more) if shown]
 
     def minds_order(self, rows: Sequence[int]) -> bool:
