@@ -84,6 +84,7 @@ def _private() -> Iterator[None]:
                 RAY_AUTH_TOKEN=secrets.token_hex(32),
                 RAY_USAGE_STATS_ENABLED="0",
                 RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # on Linux too, this keeps Ray on loopback
+                RAY_worker_niceness="0",  # at Ray's 15, any other work on the machine starves the run
             )
         )
         reset_auth_token_state()
