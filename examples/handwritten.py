@@ -10,8 +10,8 @@ from hourglass.graph.compiler import check
 from hourglass.graph.topologies import deduce, implement, induce, refine
 
 
-def next_step(state):
-    if state.feedback.passed or state.round > 2:
+def next_step(state, runtime):
+    if state.feedback.passed or state.round > runtime.context.rounds:
         return END
     return "refine" if state.feedback.fit else "induce"
 

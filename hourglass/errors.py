@@ -1,10 +1,16 @@
 """The ways in which Hourglass gives up. Any other exception is a bug."""
 
+import sysconfig
 import traceback
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
+
+T = TypeVar("T")
 
 
 class UserError(Exception):
@@ -39,8 +45,39 @@ def explain(error: "ValidationError") -> str:
 
 def blame(error: BaseException, what: str, file: str | None) -> UserError:
     """An exception in a user's own code, as a message that names the last line of `file` that ran."""
+    from pydantic import ValidationError
+
     lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
     cause = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+    if isinstance(error, ValidationError):
+        cause = f"a bad {error.title}: {explain(error)}."
     if isinstance(error, SyntaxError) and error.filename == file:
         lines, cause = [error.lineno], f"SyntaxError: {error.msg}"
     return UserError(f"{file}{f', line {lines[-1]}' if lines else ''}: in {what}: {cause}")
+
+
+def is_users(file: str) -> bool:
+    """Whether a file is Python source that is neither ours nor installed."""
+    path = Path(file)
+    given = any(path.is_relative_to(folder) for folder in (Path(__file__).parent, sysconfig.get_path("stdlib")))
+    return path.suffix == ".py" and not given and not {"site-packages", "dist-packages"} & set(path.parts)
+
+
+@contextmanager
+def blaming() -> Iterator[None]:
+    """Around whatever may call a user's code. An exception that passed through that code is their mistake."""
+    try:
+        yield
+    except (UserError, Stopped, Lost):
+        raise
+    except Exception as error:
+        for frame in reversed(traceback.extract_tb(error.__traceback__)):
+            if is_users(frame.filename):
+                raise blame(error, frame.name, frame.filename) from error
+        raise
+
+
+def blamed(function: Callable[..., T], *args: Any) -> T:
+    """The same for one call, in a form that can be sent to another process."""
+    with blaming():
+        return function(*args)

@@ -117,8 +117,8 @@ def _read(run: Run, method: str) -> dict[str, _Stored]:
     tasks = {}
     for task, *_ in run.journal.listings():
         problem, own = run.journal.problem(task), stored.get(task, {})
-        if problem.answers is None or not problem.task.queries:
-            raise UserError(f"{run.folder}: task {task} has no queries with answers, so a vote cannot be scored.")
+        if not (problem.is_answered_by_query and problem.task.queries):
+            raise UserError(f"{run.folder}: task {task} has no answer for each query, so a vote cannot be scored.")
         results = {sample: own[sample] for sample in takewhile(own.__contains__, count())}
         by_sample = [read_ballots(run.journal, result, len(problem.task.queries)) for result in results.values()]
         tasks[task] = _Stored(results, list(zip(*by_sample, strict=True)))

@@ -18,9 +18,9 @@ def graphs(
     from hourglass.runs.loading import load_domain, load_graph
     from hourglass.runs.tables import table
 
-    kind = load_domain(domain) if domain else load_domain("dfa") if name == "agent" else None
-    names = [name] if name else [*GRAPHS, *(kind.graphs() if kind else ())]
-    found = {each: load_graph(each, kind) for each in names}
+    kind = load_domain(domain) if domain else None
+    names = [name] if name else [*GRAPHS, *(kind.graphs() if kind else ["agent"])]
+    found = {each: load_graph(each, kind or (load_domain("dfa") if each == "agent" else None)) for each in names}
     if json:
         show_json({each: graph.describe() for each, graph in found.items()})
     elif name:

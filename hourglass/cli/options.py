@@ -77,6 +77,7 @@ class Work:
     rpm: Annotated[float | None, Option(metavar="N", help="Most requests a minute.")]
     tpm: Annotated[float | None, Option(metavar="N", help="Most tokens a minute.")]
     patience: Annotated[float | None, Option(metavar="SECONDS", help="How long an outage may last.  [default: 300]")]
+    reuse: Annotated[Path | None, Option(metavar="RUN", help="Copy this run's calls wherever the prompt is the same.")]
     concurrency: Annotated[int | None, Option(metavar="N", help="Calls in flight in the whole run.  [default: 64]")]
     workers: Annotated[int | None, Option(metavar="N", help="Worker processes on a local Ray, or on each node.")]
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Join a Ray cluster: auto, or HOST:PORT.")]

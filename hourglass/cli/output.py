@@ -65,6 +65,9 @@ def finish(run: "Run", *, as_json: bool) -> None:
 def _automata(run: "Run") -> tuple[dict[str, Any], list[Any]]:
     from hourglass.analysis.automata import analyse
     from hourglass.analysis.automata_tables import tables
+    from hourglass.automata import LEARNERS
 
     analyses = analyse(run)
-    return {"automata": [analysis.model_dump() for analysis in analyses]}, list(tables(analyses))
+    # Of the built-in learners, the table by band says it all, and more would push it off the screen.
+    shown = [] if set(run.manifest.methods) <= set(LEARNERS) else list(tables(analyses))
+    return {"automata": [analysis.model_dump() for analysis in analyses]}, shown

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic_core import from_json
 
+from hourglass.domains.contract import check_overrides
 from hourglass.errors import UserError
 from hourglass.graph import Graph, InvalidOutput
 from hourglass.graph.prompts import read_prompts
@@ -37,6 +38,12 @@ class Domain(Value):
     """The function that a program must define, then other names to accept."""
     costly: ClassVar[bool] = False
     """Whether `score` and `oracle` are CPU work, to be spread over the cluster's cores."""
+    direct: ClassVar[bool] = True
+    """Whether a task can be answered with no artifact. If not, the one call of `raw` writes the artifact."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        check_overrides(cls, Domain)
 
     # The driver's side, which holds the answers.
 
@@ -57,7 +64,8 @@ class Domain(Value):
 
     def adapt(self, graph: Graph) -> Graph:
         """The graph as it runs here."""
-        return graph
+        answering = [stage.name for stage in graph.stages if stage.writes == ("answer",) and not stage.run]
+        return graph.edit(*answering, writes=("artifact",)) if answering and not self.direct else graph
 
     def caveats(self, methods: Sequence[str]) -> Sequence[str]:
         """What every table of these methods' results must say."""
@@ -69,6 +77,11 @@ class Domain(Value):
 
     def audit(self, problem: Problem) -> None:
         """Raise UserError if the problem could not be scored. Runs where `score` does, before anything is spent."""
+        if type(self).score is Domain.score and problem.answers is not None and not problem.is_answered_by_query:
+            raise UserError(
+                f"{self.name}, task {problem.task.id}: `answers` must be a list, "
+                f"with one answer for each of its {len(problem.task.queries)} queries."
+            )
 
     def oracle(self, problem: Problem, question: Any) -> Any:
         """The reply to a sample's `consult`. It must keep no state, or a resumed sample would differ."""
@@ -126,7 +139,8 @@ class Domain(Value):
         return output
 
     def same(self, expected: Any, got: Any) -> bool:
-        return bool(expected == got)
+        """As JSON, which is how a program's output arrives: a tuple is a list and 1.0 is 1, but `true` is not."""
+        return _same_json(expected, got)
 
     def contrast(self, example: Example, got: Any) -> str:
         """Tell the model how its output differs from the example's."""
@@ -180,6 +194,15 @@ class Domain(Value):
         if not listed:
             raise InvalidOutput(f"the answer is not a list of {len(task.queries)} outputs")
         return [_tried(self.clean, output).value for output in outputs]
+
+
+def _same_json(one: Any, other: Any) -> bool:
+    if isinstance(one, list | tuple) and isinstance(other, list | tuple):
+        return len(one) == len(other) and all(map(_same_json, one, other))
+    if isinstance(one, dict) and isinstance(other, dict):
+        one, other = ({str(key): value for key, value in given.items()} for given in (one, other))
+        return one.keys() == other.keys() and all(_same_json(one[key], other[key]) for key in one)
+    return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
 
 
 def _tried(clean: Callable[[Any], Any], output: Any) -> Attempt:

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from pydantic_core import to_jsonable_python
 
 from hourglass.domains.base import Domain
+from hourglass.domains.contract import returned
+from hourglass.errors import UserError, blaming
 from hourglass.graph import InvalidOutput, Stage
 from hourglass.graph.flow import CHECK
 from hourglass.graph.prompts import Prompts
@@ -30,8 +32,8 @@ class Job(Value):
     index: int = 0
     rounds: int = 5
     seed: int = 0
-    errand: Callable[[Any], Awaitable[Outcome]] | None = None
-    """What the Sample is to do in place of walking the method's graph, such as ranking candidates."""
+    errand: Callable[[Any], Awaitable[Any]] | None = None
+    """What gives the predictions in place of the method's graph, such as ranking candidates."""
 
 
 class Host(Protocol):
@@ -53,15 +55,23 @@ class Sample:
         self._calls: Counter[tuple[str, int]] = Counter()
 
     async def walk(self, graph: "Compiled") -> Outcome:
-        if self.job.errand:
-            return await self.job.errand(self)
+        predictions, failure = (), None
+        with blaming():
+            try:
+                predictions = await (self.job.errand(self) if self.job.errand else self._predict(graph))
+            except InvalidOutput as error:
+                failure = str(error)
+        steps, consulted = tuple(self.steps), tuple(self.consulted)
+        return Outcome(predictions=predictions, steps=steps, consulted=consulted, failure=failure)
+
+    async def _predict(self, graph: "Compiled") -> Any:
         await self.domain.prepare(self)
-        try:
-            state = await graph.walk(self.task, self)
-            predictions = state.answer if state.artifact is None else await self.domain.predict(state, self)
-        except InvalidOutput as error:
-            return Outcome(steps=tuple(self.steps), consulted=tuple(self.consulted), failure=str(error))
-        return Outcome(predictions=predictions or (), steps=tuple(self.steps), consulted=tuple(self.consulted))
+        state = await graph.walk(self.task, self)
+        found = state.answer if state.artifact is None else await self.domain.predict(state, self)
+        if not isinstance(found, list | tuple | None):
+            what = "The field 'answer'" if state.artifact is None else f"{type(self.domain).__name__}.predict"
+            raise UserError(f"{what} must give a list with one prediction for each query, not {found!r:.60}.")
+        return found or ()
 
     async def ask(self, stage: Stage, view: Mapping[str, Any]) -> dict[str, Any]:
         """Run a model stage on the fields in `view`. Every attempt is fresh: none sees an earlier one."""
@@ -91,7 +101,7 @@ class Sample:
 
     async def check(self, state: State) -> Feedback:
         """The domain's check, which ends a round."""
-        feedback = await self.domain.check(state, self)
+        feedback = returned(await self.domain.check(state, self), Feedback, self.domain, "check")
         self.record(CHECK, {"feedback": feedback})
         self.round += 1
         return feedback

@@ -1,11 +1,11 @@
 """A graph: stages that draft an artifact, and stages that revise it until the domain's check passes."""
 
-import inspect
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeAlias
 
 from hourglass.errors import UserError, unknown
+from hourglass.graph.code import source
 from hourglass.graph.flow import AGAIN, CHECK, START, Flow, prove
 from hourglass.graph.stage import Stage, names
 
@@ -20,6 +20,8 @@ class Parallel:
 
     def __init__(self, *branches: "Stage | Steps") -> None:
         object.__setattr__(self, "branches", tuple(_steps(branch) for branch in branches))
+        if not (self.branches and all(self.branches)):
+            raise UserError("Parallel needs branches, and each branch a stage.")
 
 
 @dataclass(frozen=True)
@@ -94,14 +96,6 @@ class Graph:
             node: {**vars(stage), "run": stage.run and source(stage.run)} for node, stage in self.flow.stages.items()
         }
         return {"stages": stages, "edges": list(self.flow.order.edges), "transient": sorted(self.transient)}
-
-
-def source(code: Any) -> str:
-    """The text of a function or class, or its name if it was typed at a prompt."""
-    try:
-        return inspect.getsource(code)
-    except (OSError, TypeError):
-        return str(getattr(code, "__qualname__", type(code).__qualname__))
 
 
 def _steps(given: Any) -> Steps:

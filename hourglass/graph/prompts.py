@@ -1,14 +1,16 @@
 """Prompts, assembled from a domain's files and from nothing but the fields that a stage reads."""
 
 import json
-from collections.abc import Iterable, Mapping
+import traceback
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import jinja2
 from pydantic_core import to_jsonable_python
 
-from hourglass.errors import UserError
+from hourglass.errors import UserError, is_users
 from hourglass.files import read_text
 from hourglass.graph.stage import Stage
 from hourglass.state import Feedback, Request
@@ -34,7 +36,7 @@ class Prompts:
         self.domain = domain
         self._briefs: dict[Stage, str] = {}
         self._jinja = jinja2.Environment(
-            loader=jinja2.DictLoader(files),
+            loader=jinja2.FunctionLoader(lambda name: (files[name], name, None) if name in files else None),
             undefined=jinja2.StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,
@@ -42,12 +44,30 @@ class Prompts:
         )
 
     def render(self, name: str, /, **variables: Any) -> str:
-        try:
+        with self._naming_the_line():
             return self._jinja.get_template(name).render(domain=self.domain, **variables).strip()
+
+    def proofread(self) -> None:
+        """Parse every file, also those that are first needed after calls have been paid for."""
+        with self._naming_the_line():
+            for name, text in self.files.items():
+                self._jinja.parse(text, name, name)
+
+    @contextmanager
+    def _naming_the_line(self) -> Iterator[None]:
+        try:
+            yield
+        except UserError:
+            raise
         except jinja2.TemplateNotFound as error:
             raise UserError(f"There is no prompt file {error.name}.") from None
-        except jinja2.TemplateError as error:
-            raise UserError(f"Prompt file {name}: {error}.") from None
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            places = [frame for frame in frames if frame.filename in self.files or is_users(frame.filename)]
+            if not places or places[-1].filename not in self.files:  # as when the domain's `show` raised it
+                raise
+            cause = error.message if isinstance(error, jinja2.TemplateError) else error
+            raise UserError(f"Prompt file {places[-1].filename}, line {places[-1].lineno}: {cause}") from None
 
     def brief(self, stage: Stage) -> str:
         """What the stage is to do and to write: the same text for every task."""

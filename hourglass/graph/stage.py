@@ -63,6 +63,11 @@ class Stage:
             if not (field.isidentifier() and field.islower() and field[0] != "_") or hasattr(State, field):
                 raise UserError(f"Stage {self.name!r} cannot write {field!r}: choose another lower-case name.")
 
+    @property
+    def holds_context(self) -> bool:
+        """Whether it is a function that gets the running sample, and so may call any model."""
+        return self.run is not None and "context" in inspect.signature(self.run).parameters
+
     async def __call__(self, state: Any, runtime: "Runtime[Any]") -> dict[str, Any]:
         context: Context = runtime.context
         fields = dict(state)
@@ -78,7 +83,7 @@ class Stage:
 
     async def _apply(self, function: Callable[..., Any], view: dict[str, Any], context: Context) -> dict[str, Any]:
         arguments = copy.deepcopy(view)  # every sample of a task shares its examples
-        if "context" in inspect.signature(function).parameters:
+        if self.holds_context:
             arguments["context"] = context
         try:
             if inspect.iscoroutinefunction(function):
@@ -95,6 +100,8 @@ class Stage:
         """LangGraph would drop an unknown key silently, and never check the last write."""
         if not isinstance(wrote, dict) or wrote.keys() != set(self.writes):
             raise UserError(f"Stage {self.name!r} must return a dict with exactly the keys {list(self.writes)}.")
+        if wrote.get("artifact", "") is None:
+            raise UserError(f"Stage {self.name!r} wrote no 'artifact'. To fail the sample, raise InvalidOutput.")
         try:
             State(task=Task(id=""), **{field: wrote[field] for field in wrote.keys() & State.model_fields.keys()})
             to_jsonable_python(wrote)

@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from hourglass.domains.base import Domain
+from hourglass.domains.contract import graded
 from hourglass.domains.sample import Job, Sample
-from hourglass.errors import UserError, explain, unknown
+from hourglass.errors import UserError, blaming, explain, unknown
 from hourglass.files import read_json_lines
 from hourglass.graph import InvalidOutput
 from hourglass.graph.prompts import Prompts
@@ -47,7 +48,7 @@ async def acheck(
     kind = load_domain(domain, options)
     judge = _Judge(kind, load_problems(kind, data))
     if isinstance(candidates, str | Path):
-        lines = list(read_json_lines(Path(candidates)))
+        lines = list(read_json_lines(Path(candidates).expanduser()))
     else:
         lines = [(f"Candidate {number}", line) for number, line in enumerate(candidates, 1)]
     parsed = [judge.parse(place, line) for place, line in lines]
@@ -57,7 +58,8 @@ async def acheck(
     verdicts: dict[int, Verdict] = {}
 
     async def work(index: int) -> None:
-        verdicts[index] = await judge.verdict(parsed[index])
+        with blaming():
+            verdicts[index] = await judge.verdict(parsed[index])
 
     await each(range(len(parsed)), work, 2 * cores())
     return [verdicts[index] for index in range(len(parsed))]
@@ -89,7 +91,7 @@ class _Judge:
             outcome = await self.domain.candidate(candidate.artifact, sample)
         except InvalidOutput as error:
             outcome = Outcome(failure=str(error))
-        score = await off_loop(self.domain.score, problem, outcome)
+        score = await off_loop(graded, self.domain, problem, outcome)
         if score.value is None:
             feedback = await sample.check(State(task=problem.task, artifact=candidate.artifact))
             reason = f"No answers, so checked on the examples alone. {feedback.text}"

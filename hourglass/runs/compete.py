@@ -13,7 +13,7 @@ from hourglass.graph.replies import tagged
 from hourglass.runs.decisions import Decision, document, mark, read_decision
 from hourglass.runs.sweep import Sweep, each
 from hourglass.runs.voting import Ballot, candidates, consensus, read_ballots, unavoidable
-from hourglass.state import Outcome, Result, Usage
+from hourglass.state import Result, Usage
 
 RANK = Stage("rank", reads=("task", "queries", "candidates"), writes=("ranking",), guidance=False)
 MAX_CANDIDATES = 12
@@ -48,10 +48,11 @@ class _Contest:
                 await each(range(stored.runs), self._draw, 1)
             else:
                 runs, drawn = await self._gather()
-                if len(self.results) < drawn:
+                if any(sample not in self.results for sample in range(runs)):
                     return  # a missing sample might have changed the outcome
                 decision = await self._fill_slots(runs, drawn, ranker)
-                self.journal.forget_loss(self.method, self.task.id, ranker.index)
+                for needless in (ranker.index, *range(runs, self.rules.max_runs)):
+                    self.journal.forget_loss(self.method, self.task.id, needless)
                 self.journal.put_document(document(self.index, self.method, self.task.id), decision)
         if decision:
             marks = mark(self.results, decision.runs, decision.slots)
@@ -88,13 +89,13 @@ class _Contest:
             groups = candidates(own)
             agreed.append([group[0].sample for group in groups if group[0].prediction == winner])
             rivals.append([group for group in groups if group[0].prediction != winner][:MAX_CANDIDATES])
-            if len(agreed[query]) + len(rivals[query]) > 2:
+            if len(rivals[query]) > 1:
                 asked[query] = [self._dossier(query, group) for group in rivals[query]]
 
         rankings: dict[int, list[int]] = {}
         if asked:
             outcome = await self.sweep.crew.draw(ranker.model_copy(update={"errand": partial(_rank, asked)}))
-            rankings = dict(zip(asked, outcome.predictions, strict=True))
+            rankings = dict(zip(asked, outcome.predictions, strict=False))  # none if the provider refused the prompt
 
         slots, grounds = [], []
         for query, groups in enumerate(rivals):
@@ -116,7 +117,7 @@ class _Contest:
         }
 
 
-async def _rank(asked: dict[int, list[dict[str, Any]]], sample: Sample) -> Outcome:
+async def _rank(asked: dict[int, list[dict[str, Any]]], sample: Sample) -> list[list[int]]:
     """On a worker: one call for each query that has a choice to make."""
     rankings = []
     for query, dossiers in asked.items():
@@ -124,7 +125,7 @@ async def _rank(asked: dict[int, list[dict[str, Any]]], sample: Sample) -> Outco
         view = {"task": sample.task, "queries": sample.task.queries[query : query + 1], "candidates": shown}
         reply = await sample.call(RANK.name, sample.prompts.request(RANK, view))
         rankings.append(read_ranking(reply.text, len(dossiers)))
-    return Outcome(predictions=tuple(rankings))
+    return rankings
 
 
 def read_ranking(reply: str, count: int) -> list[int]:

@@ -47,12 +47,12 @@ def by_task(journal: Journal, method: str) -> Iterator[tuple[str, dict[int, Resu
 
 
 def mark(results: Mapping[int, Result], runs: int, chosen: Sequence[Sequence[int]]) -> Marks | None:
-    """None if the task has no answers."""
+    """None unless each query has a mark."""
 
     def share(samples: Sequence[Sequence[int]]) -> float:
         return fmean(any(results[sample].marks[query] for sample in own) for query, own in enumerate(samples))
 
-    if not results[0].marks:
+    if any(len(results[sample].marks) != len(chosen) for sample in range(runs)):
         return None
     return Marks(share([own[:1] for own in chosen]), share(chosen), share([range(runs)] * len(chosen)))
 

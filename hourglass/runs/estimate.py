@@ -1,6 +1,5 @@
 """`--dry-run`: what a run would take, from its real prompts and the paper's token counts or an earlier run's."""
 
-import inspect
 from collections.abc import Iterator, Sequence
 from math import prod, sqrt
 from pathlib import Path
@@ -11,7 +10,6 @@ from rich.console import RenderableType
 
 from hourglass.actors.worker import Method
 from hourglass.errors import UserError
-from hourglass.graph import Stage
 from hourglass.graph.prompts import Prompts
 from hourglass.models import ModelSpec
 from hourglass.models.prices import cost
@@ -99,7 +97,7 @@ def foresee(settings: Settings, like: str | Path | None = None) -> Estimate:
     source = like or "the paper's ARC runs. For a closer estimate, run a few tasks and add --like RUN"
     notes = [f"Reply lengths and rounds are from {source}."]
     stages = [stage for method in plan.kit.methods.values() for stage in method.graph.stages]
-    if not like and plan.manifest.domain != "dfa" and any(map(_may_call, stages)):
+    if not like and plan.manifest.domain != "dfa" and any(stage.holds_context for stage in stages):
         notes.append("Calls that a function stage makes itself are not counted.")
     if any(row.cost_usd is None for row in rows):
         notes.append("A price is unknown. Give --price, or cap the run with --token-budget.")
@@ -206,7 +204,3 @@ def _prompt_tokens(plan: Plan, method: Method, problems: Sequence[Problem]) -> f
 
 def _spread(items: list[Any]) -> list[Any]:
     return items[:: -(-len(items) // MOST_TASKS_RENDERED)]
-
-
-def _may_call(stage: Stage) -> bool:
-    return stage.run is not None and "context" in inspect.signature(stage.run).parameters

@@ -15,6 +15,7 @@ from hourglass.runs.store import Store
 from hourglass.state import CallKey, Outcome, Problem, Reply, Request, Result, Score, Step, Usage, Value
 
 _SAMPLE = "method = ? AND task = ? AND sample = ?"
+_CALL = f"SELECT * FROM calls WHERE {_SAMPLE} AND stage = ? AND round = ? AND attempt = ?"
 _USAGE = """count(*), total(input_tokens), total(cached_tokens), total(output_tokens), total(thinking_tokens),
     CASE WHEN count(cost_usd) = count(*) THEN total(cost_usd) END"""
 
@@ -131,13 +132,18 @@ class Journal(Store):
         return Problem.model_validate(self.get(row[0]))
 
     def reply(self, key: CallKey) -> Reply | None:
-        query = f"SELECT * FROM calls WHERE {_SAMPLE} AND stage = ? AND round = ? AND attempt = ?"
-        return self._reply(row) if (row := self.db.execute(query, key).fetchone()) else None
+        return self._reply(row) if (row := self.db.execute(_CALL, key).fetchone()) else None
+
+    def call(self, key: CallKey) -> Call | None:
+        return self._call(row) if (row := self.db.execute(_CALL, key).fetchone()) else None
 
     def calls(self, method: str, task: str, sample: int) -> Iterator[Call]:
         """A sample's calls, in the order of their replies."""
         for row in self.db.execute(f"SELECT * FROM calls WHERE {_SAMPLE} ORDER BY rowid", (method, task, sample)):
-            yield Call(CallKey(*row[:6]), row[6], self.get_request(row[7]), self._reply(row))
+            yield self._call(row)
+
+    def _call(self, row: tuple[Any, ...]) -> Call:
+        return Call(CallKey(*row[:6]), row[6], self.get_request(row[7]), self._reply(row))
 
     def _reply(self, row: tuple[Any, ...]) -> Reply:
         return Reply(text=self.get(row[8]), usage=_as_usage((1, *row[10:15])), **from_json(row[9]))
@@ -149,12 +155,11 @@ class Journal(Store):
     def sample_usage(self, method: str, task: str, sample: int) -> Usage:
         return self._usage(_SAMPLE, method, task, sample)
 
-    def bills(self) -> Iterator[tuple[str, str, Usage]]:
-        """The model, the stage and the usage of each call."""
-        query = (
-            "SELECT model, stage, 1, input_tokens, cached_tokens, output_tokens, thinking_tokens, cost_usd FROM calls"
-        )
-        return ((row[0], row[1], _as_usage(row[2:])) for row in self.db.execute(query))
+    def bills(self) -> Iterator[tuple[str, str, str, int, Usage]]:
+        """Method, model, stage, longest reply and total usage. Calls of unknown price are summed apart."""
+        query = f"SELECT method, model, stage, max(output_tokens), {_USAGE} FROM calls"
+        for method, model, stage, longest, *usage in self.db.execute(f"{query} GROUP BY 1, 2, 3, cost_usd IS NULL"):
+            yield method, model, stage, longest, _as_usage(usage)
 
     def _usage(self, where: str, *values: Any) -> Usage:
         return _as_usage(self.db.execute(f"SELECT {_USAGE} FROM calls WHERE {where}", values).fetchone())
@@ -199,5 +204,5 @@ class Journal(Store):
         return self.db.execute("SELECT task, sample, cause FROM losses WHERE method = ?", (method,)).fetchall()
 
 
-def _as_usage(values: tuple[Any, ...]) -> Usage:
+def _as_usage(values: Iterable[Any]) -> Usage:
     return Usage(**dict(zip(Usage.model_fields, values, strict=True)))

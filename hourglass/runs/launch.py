@@ -1,6 +1,7 @@
 """Start a run, or go on with one."""
 
 import secrets
+import shlex
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import ExitStack
@@ -15,7 +16,7 @@ from hourglass.runs.journal import Journal, Manifest, digest
 from hourglass.runs.loading import by_name
 from hourglass.runs.plan import Plan, make_plan
 from hourglass.runs.run import Run
-from hourglass.runs.settings import FIXED, Settings
+from hourglass.runs.settings import FIXED, Settings, overridden
 from hourglass.runs.store import FILE, already_a_run
 from hourglass.runs.sweep import Sweep
 from hourglass.threads import blocking
@@ -32,9 +33,12 @@ def configure(*args: Any, **options: Any) -> Settings:
 
 def new_folder(domain: str, out: str | Path | None) -> Path:
     name = f"{domain}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
-    folder = Path(out or Path("runs", name)).expanduser()
-    if (folder / FILE).exists():
-        raise already_a_run(folder)
+    try:
+        folder = Path(out or Path("runs", name)).expanduser()
+        if (folder / FILE).exists():
+            raise already_a_run(folder)
+    except (OSError, RuntimeError) as error:
+        raise UserError(f"--out {out} cannot be used: {error}") from None
     return folder
 
 
@@ -95,6 +99,12 @@ async def _sit(plan: Plan, open_journal: Callable[[], Journal]) -> Run:
         await (hold_competitions(sweep) if plan.settings.competitions else sweep.grid())
     halted = sweep.desk.halted
     if halted and not isinstance(halted, Stopped):
+        if sweep.desk.spent.calls:
+            folder = shlex.quote(str(sweep.journal.folder))
+            halted.add_note(
+                f"The calls so far are kept. To go on: hourglass resume {folder}\n"
+                f"If the cure changes code or prompts, run the same command anew with --reuse {folder}"
+            )
         raise halted
     return Run(sweep.journal.folder, stopped=str(halted) if halted else None)
 
@@ -104,9 +114,10 @@ def _changed(before: Manifest, changes: dict[str, Any]) -> Settings:
     for name in changes.keys() & FIXED:
         if name != "domain" or stored[name] is not None:
             raise UserError(f"A run's {name} cannot change, since its samples would not be alike. Start a new run.")
-    merged = stored | changes
+    merged = overridden(stored, changes)
     merged["graphs"] = stored["graphs"] | by_name(changes.get("graphs"))
-    merged["roles"] = stored["roles"] | changes.get("roles", {})
+    if "reuse" not in changes and stored.get("reuse") and not Path(stored["reuse"]).exists():
+        merged["reuse"] = None  # that run has been deleted since
     for name, graph in {"domain": merged["domain"], **merged["graphs"]}.items():
         if graph is None:
             what = "domain=..." if name == "domain" else f"graphs={{{name!r}: ...}}"
@@ -126,4 +137,7 @@ def _refuse_changes(journal: Journal, before: Manifest, plan: Plan) -> None:
         tasks = sorted({task for task, _ in old ^ {(id, digest(problem)) for id, problem in plan.problems.items()}})
         changed[changed.index("data")] = f"data {plan.settings.data or before.domain} (tasks: {', '.join(tasks[:5])})"
     if changed:
-        raise UserError(f"Changed since {journal.folder} began: {'; '.join(changed)}. Undo that, or start a new run.")
+        raise UserError(
+            f"Changed since {journal.folder} began: {'; '.join(changed)}. Undo that, or start a new run "
+            f"with --reuse {shlex.quote(str(journal.folder))}, which pays only for calls that differ."
+        )

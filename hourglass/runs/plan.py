@@ -8,19 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
-from pydantic_core import to_jsonable_python
+from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from hourglass.actors.worker import Kit, Method
 from hourglass.domains.base import Domain
-from hourglass.errors import UserError, blame, explain, unknown
+from hourglass.errors import UserError, blame, blaming, explain, unknown
 from hourglass.graph import Graph
-from hourglass.graph.graph import source
+from hourglass.graph.code import essence
 from hourglass.graph.prompts import Prompts
 from hourglass.models import ModelSpec
 from hourglass.runs.journal import Manifest, MethodRecord, digest
 from hourglass.runs.loading import absolute, by_name, load_domain, load_graph
-from hourglass.runs.settings import MODEL_OPTIONS, Settings
+from hourglass.runs.settings import DECISIVE, MODEL_OPTIONS, Settings
 from hourglass.state import Problem, State
+
+REPLAYED = "Replayed: the replies come from a recording, so these scores measure no model."
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Plan:
         return {model for method in self.kit.methods.values() for model in method.models.values()}
 
 
+@blaming()
 def make_plan(settings: Settings) -> Plan:
     domain = load_domain(settings.domain, settings.options)
     if "seed" in type(domain).model_fields and settings.seed:
@@ -44,7 +47,7 @@ def make_plan(settings: Settings) -> Plan:
     given = by_name(settings.graphs or list(domain.default_graphs(has_model=bool(settings.model))))
     given |= {name: name for name in domain.companions(list(given)) if name not in given}
     graphs = {name: load_graph(graph, domain) for name, graph in given.items()}
-    methods = _methods(graphs, settings)
+    methods = _methods(graphs, settings, domain)
     kit = Kit(domain, domain.prompt_files(), {name: method for name, (_, method) in methods.items()})
     _check_competitions(settings, kit, problems)
     _rehearse(kit, next(iter(problems.values())))
@@ -54,11 +57,15 @@ def make_plan(settings: Settings) -> Plan:
         for name, (graph, method) in methods.items()
     }
     fingerprints = {
-        "data": digest([digest(problem) for problem in problems.values()]),
-        "domain": digest([domain, None if type(domain).__module__.startswith("hourglass.") else source(type(domain))]),
+        "data": digest([_digest_of(problem) for problem in problems.values()]),
+        "domain": digest([domain, essence(type(domain))]),
         **{f"prompt {name}": digest(text) for name, text in kit.prompts.items()},
-        **{f"graph {name}": digest(graph.describe()) for name, graph in graphs.items()},
-        **{f"models of {name}": digest(_identity(method)) for name, method in kit.methods.items()},
+        **{f"graph {name}": digest([graph.describe(), essence(*graph.stages)]) for name, graph in graphs.items()},
+        **{
+            f"model {role} of {name}": digest(model.model_dump(include={"name", *DECISIVE}))
+            for name, method in kit.methods.items()
+            for role, model in method.models.items()
+        },
     }
     replayed = any(model.provider == "replay" for method in kit.methods.values() for model in method.models.values())
     manifest = Manifest(
@@ -72,7 +79,11 @@ def make_plan(settings: Settings) -> Plan:
     return Plan(settings, kit, problems, manifest)
 
 
-REPLAYED = "Replayed: the replies come from a recording, so these scores measure no model."
+def _digest_of(problem: Problem) -> str:
+    try:
+        return digest(problem)
+    except PydanticSerializationError as error:
+        raise UserError(f"The data of task {problem.task.id}: every value must be JSON. {error}.") from None
 
 
 def load_problems(domain: Domain, data: str | Path | None) -> dict[str, Problem]:
@@ -111,18 +122,19 @@ def _left_out(problems: Mapping[str, Problem]) -> list[str]:
     return [f"Left out for every method ({reason}): {', '.join(ids)}." for reason, ids in reasons.items()]
 
 
-def _methods(graphs: Mapping[str, Graph], settings: Settings) -> dict[str, tuple[str, Method]]:
+def _methods(graphs: Mapping[str, Graph], settings: Settings, domain: Domain) -> dict[str, tuple[str, Method]]:
     """Every graph on every model, by the method's name, with the graph's."""
     mains = [_spec(model, settings) for model in _listed(settings.model)]
     others = {role: _spec(model, settings) for role, model in settings.roles.items()}
     needed = sorted({"main"}.union(*(graph.roles for graph in graphs.values())))
-    if wrong := [role for role in others if role not in needed]:
+    # A user's function that holds the context may call any model, and no one can tell which.
+    opaque = {name for name, graph in graphs.items() if any(stage.holds_context for stage in graph.stages)}
+    opaque -= domain.graphs().keys()
+    if not opaque and (wrong := [role for role in others if role not in needed]):
         raise unknown("role", wrong[0], needed)
-    labels = [main.model for main in mains]
-    if len(set(labels)) < len(labels):
-        labels = [f"{main.name} ({main.effort or index})" for index, main in enumerate(mains, 1)]
-
-    choices: list[tuple[str, ModelSpec | None]] = list(zip(labels, mains, strict=True))
+    if "main" in others:
+        raise UserError("The role main is filled by --model, not --role.")
+    choices: list[tuple[str, ModelSpec | None]] = list(zip(_labels(mains), mains, strict=True))
 
     methods = {}
     for name, graph in graphs.items():
@@ -135,10 +147,18 @@ def _methods(graphs: Mapping[str, Graph], settings: Settings) -> dict[str, tuple
                     f"Add {option}PROVIDER:NAME, such as {option}openai:gpt-5.5 (with OPENAI_API_KEY set). "
                     "`hourglass demo` needs no key."
                 )
-            several = len(mains) > 1 and graph.roles
-            used = {role: model for role, model in models.items() if role in graph.roles or role == "main"}
+            several = len(mains) > 1 and (graph.roles or name in opaque)
+            used = {role: model for role, model in models.items() if role in {"main", *graph.roles} or name in opaque}
             methods[f"{name} on {label}" if several else name] = name, Method(graph, used)
     return methods
+
+
+def _labels(models: Sequence[ModelSpec]) -> list[str]:
+    """The shortest names that tell the models apart."""
+    for labels in ([m.model for m in models], [f"{m.name} ({m.effort or 'default'})" for m in models]):
+        if len(set(labels)) == len(labels):
+            return labels
+    return [f"{model.name} ({number})" for number, model in enumerate(models, 1)]
 
 
 def _listed(models: Any) -> list[str | ModelSpec]:
@@ -162,11 +182,6 @@ def _pinned(model: Any) -> Any:
     return name if isinstance(model, str) else model.model_copy(update={"name": name})
 
 
-def _identity(method: Method) -> dict[str, Any]:
-    """What decides a model's replies. Its address, tier and price may change between one sitting and the next."""
-    return {role: model.model_dump(include={"name", "effort", "temperature"}) for role, model in method.models.items()}
-
-
 def _check_competitions(settings: Settings, kit: Kit, problems: Mapping[str, Problem]) -> None:
     for contest in settings.competitions:
         if contest.consensus > contest.max_runs:
@@ -177,6 +192,8 @@ def _check_competitions(settings: Settings, kit: Kit, problems: Mapping[str, Pro
             raise UserError(
                 f"A competition votes on the outputs for queries, and tasks of {kit.domain.name} have none."
             )
+        if not all(problem.answers is None or problem.is_answered_by_query for problem in problems.values()):
+            raise UserError(f"A competition is scored query by query, and {kit.domain.name} is not. Use --samples.")
         if not all("main" in method.models for method in kit.methods.values()):
             raise UserError("A competition needs --model, for its Ranker.")
 
@@ -184,6 +201,7 @@ def _check_competitions(settings: Settings, kit: Kit, problems: Mapping[str, Pro
 def _rehearse(kit: Kit, problem: Problem) -> None:
     """Render every prompt file that a run will need, so that a broken one costs nothing."""
     prompts = Prompts(kit.prompts, kit.domain)
+    prompts.proofread()
     given = dict(State.of(problem.task))
     for method in kit.methods.values():
         for stage in method.graph.stages:
@@ -204,6 +222,7 @@ def _storable(settings: Settings) -> dict[str, Any]:
             "domain": spec(settings.domain),
             "graphs": {name: spec(graph) for name, graph in settings.graphs.items()},
             "data": data.absolute() if data and data.exists() else data,
+            "reuse": settings.reuse and Path(settings.reuse).expanduser().absolute(),
             "model": [_pinned(model) for model in _listed(settings.model)],
             "roles": {role: _pinned(model) for role, model in settings.roles.items()},
         }

@@ -1,6 +1,7 @@
 """Live progress on standard error: tasks done, the score so far, dollars and time left."""
 
 import asyncio
+import shlex
 import time
 from collections import Counter
 from datetime import timedelta
@@ -13,7 +14,7 @@ from rich.table import Table
 
 from hourglass.runs.desk import Desk
 from hourglass.runs.plan import Plan
-from hourglass.runs.tables import dollars, percent
+from hourglass.runs.tables import dollars, percent, plain
 
 SECONDS_BETWEEN_LOG_LINES = 15
 
@@ -58,14 +59,21 @@ class Progress:
             await asyncio.sleep(0.5)
         while True:
             await asyncio.sleep(SECONDS_BETWEEN_LOG_LINES)
-            console.out(self.line(), highlight=False)
+            self._say(self.line())
 
     def __enter__(self) -> Self:
         self._task = asyncio.create_task(self._show()) if self._plan.settings.progress else None
+        self._say(f"Writing to {self._desk.journal.folder}")  # so that a killed run can be found
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def _say(self, text: str) -> None:
+        if self._task:
+            self._live.console.print(plain(text), soft_wrap=True)
+
+    def __exit__(self, error: object, *_: object) -> None:
         if self._task:
             self._task.cancel()
             self._live.stop()
-            self._live.console.out(self.line(), highlight=False)
+        self._say(self.line())
+        if error in (asyncio.CancelledError, KeyboardInterrupt):
+            self._say(f"Interrupted. To go on: hourglass resume {shlex.quote(str(self._desk.journal.folder))}")

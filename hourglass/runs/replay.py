@@ -1,4 +1,4 @@
-"""`replay:PATH` answers calls from an earlier run, or from a recording in JSON Lines."""
+"""Replies from the past: `replay:PATH` answers every call, and `--reuse RUN` those that are unchanged."""
 
 from pathlib import Path
 
@@ -6,8 +6,9 @@ from pydantic import ValidationError
 
 from hourglass.errors import UserError, explain
 from hourglass.files import read_json_lines
-from hourglass.runs.journal import Journal
-from hourglass.state import CallKey, Reply, Usage, Value
+from hourglass.models import ModelSpec
+from hourglass.runs.journal import Journal, Manifest
+from hourglass.state import CallKey, Reply, Request, Usage, Value
 
 
 class Recorded(Value):
@@ -46,3 +47,22 @@ class Replay:
                     return reply
         wanted = ", ".join(f"{name} {value}" for name, value in key._asdict().items())
         raise UserError(f"{self.path} holds no reply for {wanted}.")
+
+
+class Reuse:
+    """The calls of an earlier run that the new one would make to the letter."""
+
+    def __init__(self, folder: str | Path, manifest: Manifest) -> None:
+        self._journal = Journal(Path(folder).expanduser())
+        before = self._journal.manifest().fingerprints.items()
+        self._changed = {
+            (method, model)
+            for method, record in manifest.methods.items()
+            for role, model in record.models.items()
+            if (name := f"model {role} of {method}", manifest.fingerprints[name]) not in before
+        }
+
+    def reply(self, key: CallKey, model: ModelSpec, request: Request) -> Reply | None:
+        """With its usage, so that methods still compare by cost."""
+        call = None if (key.method, model) in self._changed else self._journal.call(key)
+        return call.reply if call and (call.model, call.request) == (model.name, request) else None

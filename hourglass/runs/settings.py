@@ -1,6 +1,7 @@
 """Every option of a run, once: the command, the Python API and recipes all build this."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import KW_ONLY, field
 from pathlib import Path
 from typing import Annotated, Any
@@ -60,6 +61,8 @@ class Settings:
     """Seconds for which every call may fail before the run stops."""
     replies: str | Path | Sequence[str | Path] = ()
     """Files of replies to the requests that the `files` tier wrote."""
+    reuse: str | Path | None = None
+    """An earlier run. A call that it made, with the same model and prompt, is copied and not paid for again."""
 
     samples: Count = 1
     rounds: Annotated[int, Field(ge=0)] = 5
@@ -83,5 +86,28 @@ class Settings:
 MODEL_OPTIONS = ("base_url", "effort", "tier", "temperature", "max_tokens", "api", "price")
 """Settings that fill in whatever a model's own spec leaves unset."""
 
-FIXED = ("domain", "options", "tasks", "limit", "model", "effort", "temperature", "max_tokens", "rounds", "seed", "out", "competitions")
+DECISIVE = ("effort", "temperature", "max_tokens")
+"""Those that decide its replies. Its address, tier and price may change between one sitting and the next."""
+
+FIXED = {"domain", "options", "tasks", "limit", "rounds", "seed", "out", "competitions", *DECISIVE, "model"}
 """Settings that `resume` cannot change, since earlier samples were drawn under them."""
+
+
+def tables(given: Any) -> list[dict[str, Any]]:
+    """The dicts in a setting that holds one value or a list."""
+    return [item for item in (given if isinstance(given, list) else [given]) if isinstance(item, dict)]
+
+
+def model_tables(settings: Mapping[str, Any]) -> list[dict[str, Any]]:
+    roles = [model for table in tables(settings.get("roles")) for model in table.values()]
+    return tables(settings.get("model")) + tables(roles)
+
+
+def overridden(settings: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A recipe's or a stored run's settings under new options. `--tier` and the like hold for every model."""
+    settings = deepcopy(settings)
+    for model in model_tables(settings):
+        for option in changes.keys() & MODEL_OPTIONS:
+            model.pop(option, None)
+    merged = {name: {**settings.get(name, {}), **changes[name]} for name in changes.keys() & {"options", "roles"}}
+    return {**settings, **changes, **merged}

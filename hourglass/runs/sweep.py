@@ -3,17 +3,20 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from itertools import product
+from itertools import chain, filterfalse, product
 from typing import Any, Self, TypeVar
 
 from hourglass.actors.crew import Crew, hire
+from hourglass.domains.contract import graded
 from hourglass.domains.sample import Job
-from hourglass.errors import Lost
+from hourglass.errors import Lost, blamed
 from hourglass.models import Fault, ModelSpec
 from hourglass.runs.desk import Desk
+from hourglass.runs.desk.pending import Pending
 from hourglass.runs.journal import Journal
 from hourglass.runs.plan import Plan
 from hourglass.runs.progress import Progress
+from hourglass.runs.replay import Reuse
 from hourglass.state import CallKey, Reply, Request, Result
 
 T = TypeVar("T")
@@ -30,6 +33,7 @@ class Sweep:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.domain = plan.kit.domain
+        self._earlier = Reuse(plan.settings.reuse, plan.manifest) if plan.settings.reuse else None
 
     @classmethod
     @asynccontextmanager
@@ -45,7 +49,9 @@ class Sweep:
 
     async def grid(self) -> None:
         """k samples of each method on each task. Every task gets one before any gets two, in case the run stops."""
-        cells = product(range(self.plan.settings.samples), self.plan.problems, self.plan.kit.methods)
+        methods = self.plan.kit.methods
+        lost = {(index, task, method) for method in methods for task, index, _ in self.journal.losses(method)}
+        cells = product(range(self.plan.settings.samples), self.plan.problems, methods)
 
         async def fill(cell: tuple[int, str, str]) -> None:
             index, task, method = cell
@@ -53,7 +59,7 @@ class Sweep:
             if result := stored or await self.sample(method, task, index):
                 self.progress.add(task, result.score, fresh=not stored)
 
-        await each(cells, fill, self.desk.width)
+        await each(chain(filterfalse(lost.__contains__, cells), sorted(lost)), fill, self.desk.width)
 
     async def sample(self, method: str, task: str, index: int) -> Result | None:
         """The sample's result, from the journal if it is there. None if it is lost, or the run has halted."""
@@ -63,7 +69,7 @@ class Sweep:
             job = Job(method=method, task=problem.task, index=index, rounds=settings.rounds, seed=settings.seed)
             with self.guard(job):
                 outcome = await self.crew.draw(job)
-                score = await self._judge(self.domain.score, problem, outcome)
+                score = await self._judge(graded, self.domain, problem, outcome)
                 result = self.journal.add_result(method, task, index, outcome, score)
         return result
 
@@ -83,9 +89,11 @@ class Sweep:
 
     async def _judge(self, function: Callable[..., T], *args: Any) -> T:
         """Run code that sees answers: here if it is cheap, and never on a sample's worker."""
-        return await self.compute(function, *args) if self.domain.costly else function(*args)
+        return await self.compute(blamed, function, *args) if self.domain.costly else blamed(function, *args)
 
     async def admit(self, key: CallKey, model: ModelSpec, request: Request) -> Reply | Fault | None:
+        if self._earlier and (reply := self._earlier.reply(key, model, request)):
+            self.desk.deliver(Pending(key, model, request), reply)
         return await self.desk.admit(key, model, request)
 
     async def settle(self, key: CallKey, outcome: Reply | Fault) -> None:

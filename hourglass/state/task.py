@@ -34,3 +34,7 @@ class Problem(Value):
     """A class of difficulty or kind. Tables break results down by it."""
     skipped: str | None = None
     """Why no graph can run on it. A run leaves it out and says so; `check` still scores it."""
+
+    @property
+    def is_answered_by_query(self) -> bool:
+        return isinstance(self.answers, list | tuple) and len(self.answers) == len(self.task.queries)

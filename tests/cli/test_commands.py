@@ -36,6 +36,8 @@ FILES = {
         ("arc --graph briefless.py", "Stage 'x' has no brief"),
         ("arc --graph number.py:graph", "not a Graph"),
         ("arc --graph weak-init", "--role weak="),
+        ("arc --out " + "x" * 300, "File name too long"),
+        ("arc --reuse missing", "missing is not a run"),
         ("arc --samples 0", "samples"),
         ("arc --set colour=red", "Unknown option of the domain arc 'colour'"),
     ],

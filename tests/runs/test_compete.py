@@ -41,6 +41,7 @@ def compete(server, tmp_path, votes, ranking="", **options):
         ("12R1", 2, "<ranking>2, 2</ranking>", "1R", True),
         ("12R1", 2, "no ranking", "1R", True),
         ("12R3--", 2, "<ranking>4</ranking>", "3R", True),
+        ("1R----", 2, "<ranking>2, 1</ranking>", "1R", True),
         ("------", 2, "", "", False),
         ("11RRR", 3, "", "R1", False),
     ],
@@ -61,6 +62,17 @@ def test_the_ranker_sees_support_results_phi_and_rule_but_not_the_consensus(serv
     assert shown.count("## Candidate") == shown.count("the phi") == shown.count("the rule") == 2
     assert "100% of the examples" in shown
     assert " 0% of the examples" in shown
+
+
+def test_when_the_provider_refuses_the_rankers_prompt_the_fixed_order_holds(server, tmp_path):
+    [row] = compete(server, tmp_path, "12R1", Failure("context")).results
+    assert (row.complete, row.slot1, row.pass_at_2) == (True, 0, 1)
+
+
+def test_a_domain_that_is_not_scored_query_by_query_cannot_compete(tmp_path):
+    (tmp_path / "table.csv").write_text("input,output\na,A\nb,B\nc,C\nd,\n")
+    with pytest.raises(UserError, match="scored query by query"):
+        hourglass.compete("pairs", data=tmp_path / "table.csv", options={"holdout": 1}, model="openai:gpt-5.5")
 
 
 def test_two_are_enough_after_25_runs(server, tmp_path):

@@ -102,3 +102,13 @@ def test_a_mistake_is_named(tmp_path, line, words):
     (tmp_path / "recipe.toml").write_text(f'domain = "arc"\n{line}\n')
     with pytest.raises(UserError, match=f"recipe.toml: .*{words}"):
         hourglass.experiment(tmp_path / "recipe.toml")
+
+
+def test_one_of_a_recipes_models_keeps_its_effort_and_a_resumed_run_takes_a_new_address(server, tmp_path):
+    write_tasks(tmp_path / "tasks")
+    model = f'{{ name = "openai:gpt-5.5", effort = "low", base_url = "{server.gemini_url}/wrong" }}'
+    (recipe := tmp_path / "recipe.toml").write_text(f'domain = "arc"\ndata = "tasks"\nout = "run"\nmodel = [{model}]')
+    with pytest.raises(UserError, match="404"):
+        hourglass.experiment(recipe, model=["openai:gpt-5.5"])
+    assert hourglass.resume(tmp_path / "run", base_url=server.openai_url).complete
+    assert {body["reasoning_effort"] for body in server.requests} == {"low"}

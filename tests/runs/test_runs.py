@@ -41,7 +41,9 @@ def test_all_120_tasks_survive_a_kill_half_way(server, tmp_path, wire, how):
     with subprocess.Popen(arguments, stderr=subprocess.PIPE, preexec_fn=heed) as process:
         assert half_way.wait(300)
         process.send_signal(how)
-        assert b"Traceback" not in process.communicate()[1]
+        said = process.communicate()[1].decode()
+    assert "Traceback" not in said
+    assert (f"hourglass resume {tmp_path}" if how == signal.SIGINT else str(tmp_path)) in said
     assert process.returncode == (130 if how == signal.SIGINT else -how)
     assert not Run(tmp_path).complete
 

@@ -23,5 +23,8 @@ class Arc(Domain):
     def clean(self, output: Any) -> Any:
         return grids.as_grid(output)
 
+    def same(self, expected: Any, got: Any) -> bool:
+        return bool(expected == got)  # both are clean grids, and this is far quicker than the default
+
     def contrast(self, example: Example, got: Any) -> str:
         return grids.contrast(example.output, got)

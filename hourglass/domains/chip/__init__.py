@@ -33,6 +33,7 @@ class Chip(Domain):
 
     prompts = _PROMPTS / "shared"
     costly = True
+    direct = False
 
     feedback: Literal["spec", "reference"] = "spec"
     """What the Refiner's feedback comes from."""
@@ -54,9 +55,7 @@ class Chip(Domain):
         ]
 
     def adapt(self, graph: Graph) -> Graph:
-        for stage in graph.stages:
-            if stage.writes == ("answer",) and not stage.run:  # `raw` becomes ChipBench's Native baseline
-                graph = graph.edit(stage.name, writes=("artifact",))
+        graph = super().adapt(graph)  # `raw` becomes ChipBench's Native baseline
         written = {field for stage in graph.stages for field in stage.writes}
         if "artifact" not in written:
             raise UserError(f"The domain {self.name} scores an 'artifact', and no stage of this graph writes one.")
