@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 MAX_REPLY_CHARACTERS = 1_000_000
 
-_TAG = re.compile(r"<\*{0,2}(?P<closing>/?)\*{0,2} ?(?P<name>\w{1,64}) ?\*{0,2}>")
+_TAG = re.compile(r'\\?<\*{0,2}(?P<closing>/?)\*{0,2} ?(?P<name>\w{1,64})(?: \w+="[^"<]*")* ?\*{0,2}\\?>')
 _FENCE = re.compile(r"(?P<before>.*?)(?P<ticks>`{3,}|~{3,})[ \t]*(?P<label>[\w+#-]*)(?P<after>.*)")
 _LANGUAGES = {"py": "python", "python3": "python", "systemverilog": "verilog", "sv": "verilog", "v": "verilog"}
 _OUR_TAGS = {"phi", "scaffold", "rule", "plan", "codebook", "ranking", "answer", "feedback", "think", "thinking"}
@@ -25,11 +25,12 @@ class _Span(NamedTuple):
 def tagged(reply: str, name: str) -> str:
     """The text of the last `<name>...</name>`, less any other field that was nested in it."""
     found = [reply[opening.end : closing.start] for opening, closing in _pairs(reply, {name})]
-    text = next((text for text in reversed(found) if text.strip(" \t\r\n.…")), "")
+    # Prose may echo the prompt's "<name>...</name>" or "between <name> and </name>".
+    text = next((text for text in reversed(found) if text.strip(" \t\r\n.…`") not in ("", "and")), "")
     kept, position = [], 0
-    for opening, closing in _pairs(text, _OUR_TAGS - {name}):
+    for opening, closing in sorted(_pairs(text, _OUR_TAGS - {name})):
         kept.append(text[position : opening.start])
-        position = closing.end
+        position = max(position, closing.end)
     if not (text := dedent("".join(kept) + text[position:]).strip()):
         raise InvalidOutput(f"the reply has no <{name}>...</{name}>")
     return text
@@ -42,8 +43,8 @@ def _pairs(text: str, names: set[str]) -> Iterator[tuple[_Span, _Span]]:
         if (name := tag["name"].lower()) not in names:
             continue
         start, end = tag.span()
-        is_bold = text.endswith("**", 0, start) and text.startswith("**", end)
-        span = _Span(start - 2 * is_bold, end + 2 * is_bold)
+        marks = sum(len(mark) for mark in ("**", "`") if text.endswith(mark, 0, start) and text.startswith(mark, end))
+        span = _Span(start - marks, end + marks)
         if not tag["closing"]:
             leads = not text[max(0, start - 16) : start].rpartition("\n")[2].strip(" \t#*>")
             if leads or name not in opened or not opened[name][0]:
@@ -75,7 +76,7 @@ def _blocks(reply: str) -> Iterator[tuple[str, str]]:
         if opening is None:
             if fence and _opens(fence):
                 opening, lines = fence, []
-        elif fence and fence["ticks"].startswith(opening["ticks"]) and not fence["label"] and _closes(fence):
+        elif fence and _closes(fence, opening):
             yield opening["label"].lower(), dedent("\n".join([*lines, fence["before"]])).strip("\n") + "\n"
             opening = None
         else:
@@ -91,7 +92,11 @@ def _opens(fence: re.Match[str]) -> bool:
     return "`" not in fence["after"]
 
 
-def _closes(fence: re.Match[str]) -> bool:
+def _closes(fence: re.Match[str], opening: re.Match[str]) -> bool:
     """On a line of its own, or straight after the code; but not in a string or a comment."""
     before = fence["before"]
-    return not before.strip() or not (fence["after"].strip() or before[-1] in " \"'")
+    if fence["label"] or not fence["ticks"].startswith(opening["ticks"]):
+        return False
+    if not before.strip():
+        return len(before) < len(opening["before"]) + 4  # as in CommonMark: any deeper, it is part of the code
+    return not (fence["after"].strip() or before[-1] in " \"'")

@@ -20,6 +20,12 @@ from hourglass.graph.replies import InvalidOutput, fenced, tagged
         "<rule>flip it</rule>\nAs asked, I used <rule>...</rule>.",
         "```xml\n<rule>flip it</rule>\n```",
         "<rule>flip <scaffold>secret</scaffold>it</rule>",
+        "<rule>flip <scaffold>secret <phi>x</phi></scaffold>it</rule>",
+        '<rule format="markdown">flip it</rule>',
+        "\\<rule\\>\nflip it\n\\</rule\\>",
+        "`<rule>`\nflip it\n`</rule>`",
+        "<rule>flip it</rule>\nThe rule is between `<rule>` and `</rule>`.",
+        "<rule>\nflip it\n</rule>\nI put it between <rule> and </rule>, as asked.",
         "<scaffold>secret <rule>flip it</rule></scaffold>",
     ],
 )
@@ -85,3 +91,8 @@ def test_any_text_gives_a_field_or_invalid_output():
             assert tagged(reply, "rule").strip()
         with contextlib.suppress(InvalidOutput):
             assert fenced(reply, "python").strip()
+
+
+def test_a_fence_in_a_docstring_does_not_end_the_program():
+    code = 'def f():\n    """Example:\n    ```\n    1 2\n    ```\n    """\n'
+    assert fenced(f"```python\n{code}```", "python", holding="def f") == code
