@@ -1,9 +1,12 @@
-"""Users' files in, with errors that name the place; and the folder for what we fetch."""
+"""Users' files in and out, with errors that name the place; and the folder for what we fetch."""
 
 import io
 import os
+import shutil
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from platformdirs import user_cache_path
@@ -50,3 +53,28 @@ def read_json_lines(path: Path) -> Iterator[tuple[str, Any]]:
             if line.strip() in ("[", "{"):
                 raise UserError(f"{place}: this is JSON over several lines. JSON Lines has one whole object on each.")
             yield place, parse_json(line, place)
+
+
+@contextmanager
+def replacing(path: Path, *, folder: bool = False, error: type[Exception] = UserError) -> Iterator[Path]:
+    """A path to write to, which takes the place of `path` only once it is whole. A folder must be new or empty."""
+    try:
+        target = path.resolve()
+        if target.exists() and folder and (not target.is_dir() or any(target.iterdir())):
+            raise error(f"{path} is not an empty folder. Delete it, or choose another --out.")
+        if target.exists() and not folder and not target.is_file():
+            raise error(f"{path} is not a file. Give --out a file's name.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".hourglass-", dir=target.parent) as name:
+            partial = Path(name) if folder else Path(name, path.name)
+            yield partial
+            if folder:
+                target.mkdir(exist_ok=True)  # it may be someone's working directory, so it stays
+                for entry in partial.iterdir():
+                    entry.replace(target / entry.name)
+            else:
+                if target.exists():
+                    shutil.copymode(target, partial)
+                partial.replace(target)
+    except OSError as cause:
+        raise error(f"{path} cannot be written: {cause.strerror}.") from None

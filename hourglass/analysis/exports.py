@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 from pydantic_core import to_json
 
 from hourglass.analysis import filled, submissions
-from hourglass.analysis.saving import replacing
+from hourglass.analysis.saving import destination
 from hourglass.analysis.series import RunLike, Series, awaitable, named, opened
 from hourglass.errors import UserError, unknown
+from hourglass.files import replacing
 from hourglass.state import Value
 
 SUFFIXES = {"verilog": ".sv", "linguini": ".txt", "dfa": ".json"}
@@ -36,11 +37,11 @@ def export(run: RunLike, format: str, out: str | Path, *, method: str | None = N
     """Write a run in one of `FORMATS`. `method` chooses among a run's methods."""
     if format not in FORMATS:
         raise unknown("format", format, list(FORMATS))
-    out = Path(out).expanduser()
     with opened([run]) as series:
         source = series[0].run
         chosen = series if method is None else [named(method, series)]
-        with replacing(out, [source], folder=FORMATS[format].is_folder) as path:
+        out = destination(out, [source])
+        with replacing(out, folder=FORMATS[format].is_folder) as path:
             return Exported(out=out, notes=tuple(source.notes()), **FORMATS[format].write(chosen, path))
 
 
@@ -55,6 +56,8 @@ def _jsonl(series: Sequence[Series], path: Path) -> dict[str, Any]:
                 outcome = each.run.journal.outcome(each.method, result.task, result.sample)
                 line = result.model_dump() | {"score": result.score, "predictions": outcome.predictions}
                 line |= {field: outcome.last(field) or "" for field in ("phi", "rule", "artifact")}
+                if each.run.manifest.domain == "linguini":  # `check` takes its answer; the plan is among the steps
+                    line["artifact"] = "".join(map(str, outcome.predictions))
                 line |= {"steps": outcome.steps, "caveats": each.run.manifest.caveats}
                 file.write(to_json(line, inf_nan_mode="null") + b"\n")
     return {"summary": f"{sum(len(each.drawn) for each in series):,} samples"}

@@ -136,3 +136,9 @@ def test_neither_the_journal_nor_the_input_is_overwritten(server, tmp_path):
             hourglass.report(run, out=tmp_path / out)
     assert (tmp_path / "tasks/t0.json").read_bytes() == before
     assert hourglass.Run(run.folder).complete
+
+
+def test_a_private_file_stays_private_when_it_is_replaced(tmp_path):
+    (out := tmp_path / "samples.jsonl").touch(mode=0o600)
+    hourglass.export(write_run(tmp_path / "run", {"a": ["1"]}), "jsonl", out)
+    assert (out.stat().st_mode & 0o777, out.stat().st_size > 0) == (0o600, True)

@@ -5,6 +5,7 @@ What came from a user or a model is in the page as compressed JSON, which its sc
 
 import gzip
 from base64 import b64encode
+from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from pathlib import Path
 from string import Template
@@ -13,8 +14,9 @@ from typing import Any
 from pydantic_core import to_json
 
 from hourglass.analysis.page.contents import overview, problem, samples
-from hourglass.analysis.saving import replacing
-from hourglass.analysis.series import RunLike, awaitable, opened, runs_of
+from hourglass.analysis.saving import destination
+from hourglass.analysis.series import RunLike, Series, awaitable, opened, runs_of
+from hourglass.files import replacing
 
 STYLES = ("base", "drawings", "samples")
 SCRIPTS = ("dom", "charts", "diffs", "automata", "results", "sample", "main")
@@ -22,19 +24,24 @@ SCRIPTS = ("dom", "charts", "diffs", "automata", "results", "sample", "main")
 
 def report(*runs: RunLike, out: str | Path = "report.html", baseline: str | None = None) -> Path:
     """Write the page for these runs, finished or not, and return its path."""
-    out = Path(out).expanduser()
-    with opened(runs) as series, replacing(out, runs_of(series)) as path, path.open("wb") as file:
-        # The overview comes first, so that it is on screen while the browser still reads the samples.
-        file.write(_head(_block("overview", overview(series, baseline))).encode())
-        for row, task in enumerate(series[0].clusters):
-            file.write(_block(f"task-{row}", problem(series[0], task)).encode())
-            for column, each in enumerate(series):
-                file.write(_block(f"samples-{row}-{column}", samples(each, task)).encode())
-        file.write(b"</body>\n</html>\n")
+    with opened(runs) as series:
+        out = destination(out, runs_of(series))
+        with replacing(out) as path, path.open("wb") as file:
+            file.writelines(part.encode() for part in _parts(series, baseline))
     return out
 
 
 areport = awaitable(report)
+
+
+def _parts(series: Sequence[Series], baseline: str | None) -> Iterator[str]:
+    """The overview comes first, so that it is on screen while the browser still reads the samples."""
+    yield _head(_block("overview", overview(series, baseline)))
+    for row, task in enumerate(series[0].clusters):
+        yield _block(f"task-{row}", problem(series[0], task))
+        for column, each in enumerate(series):
+            yield _block(f"samples-{row}-{column}", samples(each, task))
+    yield "</body>\n</html>\n"
 
 
 def _head(first_block: str) -> str:

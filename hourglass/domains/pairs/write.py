@@ -3,60 +3,41 @@
 import csv
 import json
 import re
-import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
 from hourglass.domains.pairs.table import HEAD_LINES, is_typed
 from hourglass.errors import UserError
+from hourglass.files import replacing
 
 FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 HARMLESS = re.compile(r"\s*[+-]?(?:[$€£]?[\d.,]+(?:[eE][+-]?\d+)?%?)?\s*")  # a plain number, or a lone sign
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+    return value if isinstance(value, str) else "" if value is None else _encode(value)
 
 
 def as_cell(value: Any) -> str:
     """A leading apostrophe tells a spreadsheet that the cell is text."""
-    text = as_text(value)
-    return "'" + text if FORMULA.match(text) and not HARMLESS.fullmatch(text) else text
+    text = value if isinstance(value, str) else as_text(value)
+    if text[:1].isalnum() or not FORMULA.match(text) or HARMLESS.fullmatch(text):
+        return text
+    return "'" + text
 
 
 def write_rows(path: Path, rows: Iterable[dict[str, Any]]) -> None:
     """The format follows the suffix."""
     if not is_typed(path) and path.suffix.lower() not in (".csv", ".tsv", ".txt", ""):
         raise UserError(f"A table cannot be written as {path.suffix}. End --out in .csv, .tsv or .jsonl.")
-    with _replacing(path) as file:
+    with replacing(path) as partial, partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         if is_typed(path):
             file.writelines(as_text(row) + "\n" for row in rows)
         else:
             _write_delimited(path, file, rows)
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[TextIO]:
-    """A file that takes the place of `path` only once it is whole."""
-    if path.exists() and not path.is_file():
-        raise UserError(f"{path} is not a file. Give --out the name of one.")
-    target = path.resolve()
-    partial = target.with_name(f".{target.name}.partial")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-                if target.exists():
-                    shutil.copymode(target, partial)
-                yield file
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise UserError(f"{path}: {error.strerror}.") from None
 
 
 def _write_delimited(path: Path, file: TextIO, rows: Iterable[dict[str, Any]]) -> None:
@@ -69,4 +50,4 @@ def _write_delimited(path: Path, file: TextIO, rows: Iterable[dict[str, Any]]) -
         if not row.keys() <= columns.keys():
             late = next(name for name in row if name not in columns)
             raise UserError(f"{path}: the key {late!r} appears after the header is written. Write a .jsonl file.")
-        writer.writerow([as_cell(row.get(column)) for column in columns])
+        writer.writerow(map(as_cell, map(row.get, columns)))

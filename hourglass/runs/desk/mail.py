@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hourglass.errors import Stopped, UserError
-from hourglass.files import read_json_lines
+from hourglass.files import read_json_lines, replacing
 from hourglass.models import Fault, ModelSpec
 from hourglass.runs.desk.budget import SampleId
 from hourglass.runs.desk.pending import Ledger, Pending
@@ -90,14 +90,10 @@ class Mailbox:
 def _write(path: Path, calls: list[Pending]) -> None:
     from hourglass.models.batch_lines import request_line
 
-    codec, part = _codec(calls[0].model), path.with_suffix(".part")
-    try:
-        with part.open("w", encoding="utf-8") as file:
-            for call in sorted(calls, key=lambda call: (call.key.task, call.key)):  # Shared prefixes lie together.
-                file.write(json.dumps(request_line(codec, call.name, call.request)) + "\n")
-        part.replace(path)
-    except OSError as error:
-        raise Stopped(f"{path} cannot be written: {error.strerror}.") from None
+    codec = _codec(calls[0].model)
+    with replacing(path, error=Stopped) as partial, partial.open("w", encoding="utf-8") as file:
+        for call in sorted(calls, key=lambda call: (call.key.task, call.key)):  # Shared prefixes lie together.
+            file.write(json.dumps(request_line(codec, call.name, call.request)) + "\n")
 
 
 def _codec(model: ModelSpec) -> "OpenAIChat":

@@ -128,3 +128,9 @@ def test_check_scores_any_item_with_no_model(task_json, tmp_path):
     (tmp_path / "c.jsonl").write_text("\n".join(map(json.dumps, lines)))
     done = command("check", "linguini", "--data", task_json, "--candidates", tmp_path / "c.jsonl", "--json")
     assert [json.loads(line)["passed"] for line in done.stdout.splitlines()] == [True, True, False]
+
+
+def test_exported_samples_score_the_same_again(run, task_json, tmp_path):
+    hourglass.export(run(graphs=["raw", "hourglass"]), "jsonl", tmp_path / "samples.jsonl")
+    done = command("check", "linguini", "--data", task_json, "--candidates", tmp_path / "samples.jsonl", "--json")
+    assert [json.loads(line)["passed"] for line in done.stdout.splitlines()] == [True, True]
