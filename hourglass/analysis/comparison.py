@@ -60,7 +60,7 @@ def _scores(scores: Scores) -> Table:
         cells.append(shown)
     grouped = any(row["clusters"] < row["tasks"] for row in rows)
     caption = f"With 95% intervals, clustered by {'group of related tasks' if grouped else 'task'}."
-    return Table("Scores", rows, cells, caption)
+    return Table("Scores", rows, cells if rows else [], caption)
 
 
 def _differences(scores: Scores, pairs: Sequence[tuple[Series, Series]]) -> Table:
@@ -84,7 +84,7 @@ def _differences(scores: Scores, pairs: Sequence[tuple[Series, Series]]) -> Tabl
         rows.append(row)
     caption = "In points, on the tasks that both have."
     if len(rows) > 1:
-        caption += f" Intervals (Bonferroni) and p (Holm) allow for all {len(rows)} comparisons."
+        caption += f" Intervals (Bonferroni) and p (Holm) allow for the {len(rows)} comparisons."
     return Table.of("Paired differences", rows, _show_difference, caption)
 
 

@@ -88,6 +88,7 @@ class Findings:
         from hourglass.domains.pairs.write import as_cell
 
         rows = [{"table": name} | row for name in self.tables for row in self.rows(name)]
+        rows = rows or [{"notes": " ".join(self.notes)}]
         columns = [*dict.fromkeys(name for row in rows for name in row if name != "notes"), "notes"]
         writer = csv.writer(text := io.StringIO(), lineterminator="\n")
         for cells in [columns, *(map(row.get, columns) for row in rows)]:

@@ -71,9 +71,9 @@ def p_value(differences: Clusters) -> float:
     totals = [total for cluster in differences if (total := round(GRID * sum(cluster)))]
     if not sum(totals):
         return 1.0
-    if len(totals) > MOST_CLUSTERS_ENUMERATED:
-        return erfc(abs(sum(totals)) / sqrt(2 * sum(total**2 for total in totals)))
     unit = gcd(*totals)
+    if len(totals) > MOST_CLUSTERS_ENUMERATED:  # sums lie two units apart, hence the correction for continuity
+        return erfc((abs(sum(totals)) - unit) / sqrt(2 * sum(total**2 for total in totals)))
     against = (sum(map(abs, totals)) - abs(sum(totals))) // (2 * unit)
     chances = np.zeros(against + 1)  # of each weight on the losing side, up to the one seen
     chances[0] = 1

@@ -93,7 +93,11 @@ def named(name: str, series: Sequence[Series]) -> Series:
 def notes(series: Sequence[Series]) -> list[str]:
     """What every table of these runs must say."""
     names = runs_of(series)
-    said = [f"{name}: " * (len(names) > 1) + note for run, name in names.items() for note in run.notes()]
+    said = [
+        f"{name}: " * (len(names) > 1) + note
+        for run, name in names.items()
+        for note in [*run.notes(), *([run.learned.verdict] if run.has_learned else [])]
+    ]
     if any(run.manifest.settings.get("competitions") for run in names):
         said.append("Intervals and diagnostics use only the first sample that a competition drew for each task.")
     setups = [run.manifest.options | {"rounds": run.manifest.settings["rounds"]} for run in names]

@@ -107,6 +107,10 @@ def test_every_format_carries_the_caveats(tmp_path, format):
     assert "\x1b" not in done.stdout
 
 
+def test_csv_carries_the_caveats_even_with_no_score(tmp_path):
+    assert "incomplete" in hourglass.compare(write_run(tmp_path, {"a": ["."]})).to_csv()
+
+
 def test_names_stay_text_in_every_format(tmp_path):
     name = "=1|<b>&\\x{y}_%\n[red]"
     found = hourglass.compare(write_run(tmp_path, {name: ["1"], "b": ["0"]}))

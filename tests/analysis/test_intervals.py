@@ -48,8 +48,10 @@ def test_one_sample_a_task_gives_mcnemars_exact_test(wins, losses):
     assert intervals.p_value(gaps) == pytest.approx(binomtest(wins, wins + losses).pvalue)
 
 
-def test_very_many_tasks_are_tested_by_the_normal_approximation():
-    assert intervals.p_value([[1]] * 2100 + [[-1]] * 2000) == pytest.approx(binomtest(2100, 4100).pvalue, abs=0.005)
+@pytest.mark.parametrize(("wins", "losses"), [(2100, 2000), (172, 137)])
+def test_very_many_tasks_are_tested_by_the_normal_approximation(wins, losses):
+    exact = binomtest(wins, wins + losses).pvalue
+    assert intervals.p_value([[1]] * wins + [[-1]] * losses) == pytest.approx(exact, abs=0.0005)
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -162,6 +162,15 @@ def test_a_text_is_marked_where_it_differs_from_the_answer(visit, tmp_path, answ
     assert visit(tmp_path / "run").locator(".texts :is(del, ins)").all_text_contents() == marked
 
 
+def test_a_program_that_misses_a_users_examples_is_shown_with_them(visit, server, tmp_path):
+    (data := tmp_path / "rows.csv").write_text("input,output\na,a\nb,B\nc,\n")
+    server.reply = lambda prompt: reply_with("def transform(x):\n    return x\n")
+    page = visit(hourglass.run("pairs", data=data, rounds=3, **model(server, tmp_path)))
+    assert "DOES NOT FIT 1 OF 2" in page.text_content(".notes")
+    assert page.locator(".texts tbody tr").all_text_contents() == ["cc", "✗bBb", "aa"]
+    assert page.locator(".pair .caption").all_text_contents() == [f"{f} · unchanged up to round 3" for f in "φT"]
+
+
 def test_a_users_other_columns_stay_out_of_the_page(server, tmp_path):
     (data := tmp_path / "rows.csv").write_text("input,output,salary\n" + "".join(f"{c},{c},secret\n" for c in "abcde"))
     server.reply = lambda prompt: reply_with("def transform(x):\n    return x\n")

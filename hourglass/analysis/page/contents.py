@@ -34,7 +34,7 @@ def overview(series: Sequence[Series], baseline: str | None) -> Record:
         "notes": compared.notes,
         "tasks": [{"id": each.task, "band": each.band} for each in series[0].run.journal.listings()],
         "methods": [_method(each) for each in series],
-        "headline": [_table(table) for table in headline],
+        "headline": [_table(table) for table in headline if table.cells],
         "comparison": [_table(table) for table in (compared + own).shown if table not in headline],
         "diagnostics": [_table(table) for table in diagnosed.shown],
         "plots": plots(series, diagnosed),

@@ -30,11 +30,17 @@ function grid(label, cells, expected, side = 190) {
     wrong.length > 0 && [svg("path.halo", { d: wrong.join("") }), svg("path.cross", { d: wrong.join("") })],
   );
   const fault = expected && (comparable ? wrong.length > 0 && plural(wrong.length, "wrong cell") : "wrong size");
-  return figure([`${label} ${rows}×${columns}`, fault && el("b.bad", ` ${fault}`)], drawing);
+  return figure([`${label} · ${rows}×${columns}`, fault && el("b.bad", ` ${fault}`)], drawing);
+}
+
+/** What the program gave for the first few examples that it missed, by index. */
+function missedIn(feedback) {
+  const misses = [feedback?.detail.wrong].flat().filter((miss) => miss?.example != null); // a user's check may differ
+  return new Map(misses.map(({ example, got }) => [example, got]));
 }
 
 function gridsView({ problem: { task, answers }, predictions, feedback }) {
-  const missed = new Map((feedback?.detail.wrong ?? []).map(({ example, got }) => [example, got]));
+  const missed = missedIn(feedback);
   const query = (input, index) =>
     el(
       "div.figures",
@@ -99,41 +105,62 @@ function waveform({ signals, cycles, mismatch }) {
   return figure(`Around the first mismatch, in cycle ${cycles[mismatch]}`, el("div.scroll", drawing));
 }
 
-/** Each query beside its answer, the wrong ones first. The answers are those of the last queries. */
-function textsView({ problem: { task, answers }, predictions, score }) {
-  const known = answers ?? [];
-  const total = Math.max(task.queries.length, predictions.length, known.length);
-  const offset = total - known.length;
-  const right = (index) => score.marks[index - offset];
-  const rank = (index) => [false, true, undefined].indexOf(right(index));
+/** Rows of `{given, expected, got, right}`, the wrong ones first. A column that no row fills is left out. */
+function textTable(heads, rows) {
+  const rank = ({ right }) => [false, true, undefined].indexOf(right);
+  const filled = ["given", "expected", "got"].map((key) => rows.some((row) => row[key] !== undefined));
+  const kept = (cells) => cells.filter((_, column) => filled[column]);
 
-  function row(index) {
-    const [expected, got] = [known[index - offset], predictions[index]];
+  function line({ given, expected, got, right }) {
     const [want, have] = [expected, got].map((value) =>
       (typeof expected === typeof got ? asText : JSON.stringify)(value),
     );
-    const side = (text, only) => (right(index) === false && got != null ? marked(want, have, "letter", only) : text);
+    const side = (value, only) => (right === false && got != null ? marked(want, have, "letter", only) : asText(value));
+    const cells = [asText(given), side(expected, "del"), got === null ? el("i", "none") : side(got, "ins")];
     return el(
       "tr",
-      el("td.words", right(index) == null ? "" : el(right(index) ? "b.good" : "b.bad", right(index) ? "✓" : "✗")),
-      el("td.text", asText(task.queries[index])),
-      el("td.text", side(asText(expected), "del")),
-      el("td.text", got == null ? el("i", "none") : side(asText(got), "ins")),
+      el("td.words", right == null ? "" : el(right ? "b.good" : "b.bad", right ? "✓" : "✗")),
+      kept(cells).map((cell) => el("td.text", cell)),
     );
   }
 
+  const head = el(
+    "tr",
+    ["", ...kept(heads)].map((name) => el("th.words", name)),
+  );
   const body = el("tbody");
   const more = paged(
     body,
-    range(total).sort((a, b) => rank(a) - rank(b)),
-    row,
+    rows.toSorted((a, b) => rank(a) - rank(b)),
+    line,
     20,
   );
-  const head = el(
-    "tr",
-    ["", "query", "answer", "prediction"].map((name) => el("th.words", name)),
-  );
-  return total > 0 && [el("table.texts", el("thead", head), body), more];
+  return el("div", el("table.texts", el("thead", head), body), more);
+}
+
+/** Each query beside its answer, then the examples. The answers are those of the last queries. */
+function textsView({ problem: { task, answers }, predictions, score, feedback }) {
+  const known = answers ?? [];
+  const total = Math.max(task.queries.length, predictions.length, known.length);
+  const offset = total - known.length;
+  const query = (index) => ({
+    given: task.queries[index],
+    expected: known[index - offset],
+    got: predictions[index] ?? null,
+    right: score.marks[index - offset],
+  });
+  const missed = missedIn(feedback);
+  const example = ({ input, output }, index) => ({
+    given: input,
+    expected: output,
+    ...(missed.has(index) && { got: missed.get(index), right: false }),
+  });
+  const examples = () => textTable(["input", "output", "the program's"], task.support.map(example));
+  const title = plural(task.support.length, "example") + (missed.size ? ", some missed" : "");
+  return [
+    total > 0 && textTable(["query", "answer", "prediction"], range(total).map(query)),
+    task.support.length > 0 && fold(title, examples, missed.size > 0),
+  ];
 }
 
 function resultView(domain, sample) {

@@ -139,9 +139,9 @@ function historyView({ visits }, field) {
     const [old, now] = [versions[index - 1]?.wrote.get(field), wrote.get(field)];
     const heading = `${symbol(field)} · ${round ? `round ${round}` : "draft"} · ${stage}`;
     const body = () => el("pre", old == null ? now : marked(old, now, field === "artifact" ? "line" : "word"));
-    return old === now
-      ? el("p.caption", `${heading}: unchanged`)
-      : fold(heading, body, field !== "artifact" && index < 3);
+    if (old !== now) return fold(heading, body, field !== "artifact" && index < 3);
+    const lastOfStretch = versions[index + 1]?.wrote.get(field) !== now;
+    return lastOfStretch && el("p.caption", `${symbol(field)} · unchanged up to round ${round}`);
   };
   return versions.length > 0 && el("div", versions.map(version));
 }
