@@ -1,6 +1,5 @@
 """A user's own examples, from a table."""
 
-import json
 from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
@@ -10,11 +9,11 @@ from pydantic import BeforeValidator, Field
 
 from hourglass.domains.inferer import BATCH, MIN_EXAMPLES, InWords
 from hourglass.domains.pairs.apply import attempts
-from hourglass.domains.pairs.examples import Columns, identity, read_sheet
+from hourglass.domains.pairs.examples import Columns, composed, read_sheet
 from hourglass.errors import UserError
 from hourglass.graph.stage import names
 from hourglass.sandboxes import Attempt
-from hourglass.state import Example, Feedback, Outcome, Problem, Score, State
+from hourglass.state import Example, Feedback, Outcome, Problem, Score, State, Task
 from hourglass.threads import off_loop
 
 if TYPE_CHECKING:
@@ -81,9 +80,10 @@ class Pairs(InWords):
     async def _run(self, state: State, inputs: Sequence[Any]) -> list[Attempt]:
         return await off_loop(attempts, state.artifact, inputs, state.task.facts["text"])
 
-    def same(self, expected: Any, got: Any) -> bool:
-        """As JSON, where 1.0 is 1 but `true` is not."""
-        return expected == got and (isinstance(got, str) or _typed(expected) == _typed(got))
+    def read_answer(self, text: str, task: Task) -> list[Any]:
+        """In a table of text, a model's 42 is the cell "42", as a program's is."""
+        outputs = super().read_answer(text, task)
+        return [composed(output) if task.facts["text"] and output is not None else output for output in outputs]
 
     def contrast(self, example: Example, got: Any) -> str:
         return "\n".join(line[:2000] for line in super().contrast(example, got).split("\n"))
@@ -92,7 +92,3 @@ class Pairs(InWords):
         """The first few, so that a prompt does not grow with the table."""
         sizes = accumulate(len(str(value)) for value in values[:MAX_SHOWN])
         return values[: max(1, sum(size <= MAX_SHOWN_CHARACTERS for size in sizes))]
-
-
-def _typed(value: Any) -> str:
-    return identity(json.loads(identity(value), parse_int=float))

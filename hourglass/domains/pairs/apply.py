@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hourglass.domains.pairs.examples import Columns, as_read
+from hourglass.domains.pairs.examples import Columns, as_read, composed
 from hourglass.domains.pairs.table import Row, read_rows
-from hourglass.domains.pairs.write import as_text, write_rows
+from hourglass.domains.pairs.write import write_rows
 from hourglass.errors import UserError
 from hourglass.sandboxes import Attempt, run_python
 
@@ -32,10 +32,13 @@ def attempts(program: str, inputs: Sequence[Any], text: bool) -> list[Attempt]:
     """One for each input. In a table of `text`, the number 42 is the cell "42", going in and coming out."""
     inputs = list(map(as_read, inputs)) if text else inputs
     done: list[Attempt] = []
-    for restarts_left in range(RESTARTS, -1, -1):
-        more = run_python(program, ["transform"], inputs[len(done) :])
-        done += [attempt for attempt in more if not (restarts_left and _was_skipped(attempt))]
-    return [Attempt(as_read(as_text(a.value))) if text and a.value is not None else a for a in done]
+    for _ in range(RESTARTS + 1):
+        while done and _was_skipped(done[-1]):
+            done.pop()
+        done += run_python(program, ["transform"], inputs[len(done) :])
+    if not text:
+        return done
+    return [a if a.value is None or (cell := composed(a.value)) == a.value else Attempt(cell) for a in done]
 
 
 def apply(program: str, columns: Columns, source: Path, out: Path, *, text: bool) -> Applied:

@@ -49,7 +49,7 @@ class Sheet(Value):
         seen: dict[str, dict[str, tuple[int, Example]]] = defaultdict(dict)
         for line, cells in self.rows.items():
             if (output := cells[self.columns.output]) is not None:
-                example = Example(input=self._input(cells), output=as_read(output) if self.text else output)
+                example = Example(input=self._input(cells), output=composed(output) if self.text else output)
                 seen[identity(example.input)].setdefault(identity(example.output), (line, example))
         if clashes := [(given, outputs) for given, outputs in seen.items() if len(outputs) > 1]:
             lines = [f"{self.name}: examples contradict each other."]
@@ -107,11 +107,14 @@ def read_sheet(path: Path, columns: Columns) -> Sheet:
     return Sheet(name=path.name, columns=columns, rows=rows, text=text)
 
 
-def as_read(value: Any) -> Any:
-    """A cell of text, or a dict of them, as a program sees it: "é" is one character, however it was saved."""
-    if isinstance(value, dict):
-        return {name: as_read(as_text(cell)) for name, cell in value.items()}
-    return unicodedata.normalize("NFC", as_text(value))
+def as_read(given: Any) -> Any:
+    """An input from a table of text, as a program sees it: one cell, or a dict of them."""
+    return {name: composed(cell) for name, cell in given.items()} if isinstance(given, dict) else composed(given)
+
+
+def composed(value: Any) -> str:
+    """A value as a cell of text, in which "é" is one character, however it was saved."""
+    return unicodedata.normalize("NFC", value if isinstance(value, str) else as_text(value))
 
 
 _encoder = json.JSONEncoder(sort_keys=True, ensure_ascii=False)

@@ -1,5 +1,7 @@
 """What a run on a user's examples leaves them with."""
 
+import ast
+import warnings
 from collections.abc import Iterable
 from importlib.resources import files
 from pathlib import Path
@@ -87,15 +89,18 @@ class Learned(Value):
             raise UserError(
                 f"{source}: its cells are text, and the program was learned on JSON values. Use JSON Lines."
             )
-        return apply(self._program(), self.sheet.columns, Path(source), Path(out), text=self.sheet.text)
+        source, out = Path(source).expanduser(), Path(out).expanduser()
+        return apply(self._program(), self.sheet.columns, source, out, text=self.sheet.text)
 
     def script(self) -> str:
         """The program as a file that needs nothing but Python."""
         heading = ["Written by a model. Read it before you run it: on its own it is not confined.", ""]
         lines = heading + str(self).replace("\0", "").splitlines()
         strings = all(isinstance(self.sheet.columns.input_of(row), str) for row in self.rows)
-        main = files(__package__).joinpath("main.txt").read_text().replace("READ", "str" if strings else "json.loads")
-        return "".join(f"# {line}".rstrip() + "\n" for line in lines) + f"\n{self._program()}\n\n{main}"
+        main = files(__package__).joinpath("main.txt").read_text().format(strings=strings, cells=self.sheet.text)
+        return (
+            "".join(f"# {line}".rstrip() + "\n" for line in lines) + f"\n{_without_main(self._program())}\n\n\n{main}"
+        )
 
     def _program(self) -> str:
         if self.program is None:
@@ -103,6 +108,16 @@ class Learned(Value):
                 "This run learned no program. Run it again without --words, and with a graph other than raw."
             )
         return self.program
+
+
+def _without_main(program: str) -> str:
+    """The program's own `__main__` block never ran in the sandbox, and would write among the outputs."""
+    lines = program.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    with warnings.catch_warnings(action="ignore"):
+        for node in reversed(ast.parse(program).body):
+            if isinstance(node, ast.If) and not node.orelse and ast.unparse(node.test) == "__name__ == '__main__'":
+                del lines[node.lineno - 1 : node.end_lineno]
+    return "\n".join(lines).rstrip()
 
 
 def _feedback(outcome: Outcome) -> Feedback:

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,6 +32,10 @@ class Header(NamedTuple):
     """The number of its last line."""
     separator: str
     titles: list[str]
+
+    @property
+    def names(self) -> int:
+        return sum(bool(title.strip()) for title in self.titles)
 
 
 def is_typed(path: Path) -> bool:
@@ -64,26 +68,27 @@ def _lines(path: Path) -> Iterator[Iterator[str]]:
             try:
                 line.encode()
             except UnicodeEncodeError:
-                raise UserError(f'{path}, line {number}: not UTF-8 text. Save the file as "CSV UTF-8".') from None
+                advice = 'Save it as UTF-8 (in Excel, "CSV UTF-8").'
+                raise UserError(f"{path}, line {number}: not UTF-8 text. {advice}") from None
             yield line
 
     try:
         with path.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
-            yield checked(iter(lambda: file.readline(MAX_LINE + 1), ""))
+            yield checked(iter(partial(file.readline, MAX_LINE + 1), ""))
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}.") from None
 
 
 def _json_rows(path: Path, lines: Iterator[str], needed: tuple[str, ...], asked: tuple[str, ...]) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
-        if not line.strip():
+        if not (line := line.strip()):
             continue
         place = f"{path}, line {number}"
-        if not line.lstrip().startswith("{"):
+        if not line.startswith("{") or line == "{":
             raise UserError(f'{place}: expected one JSON object on each line, such as {{"{needed[0]}": ...}}.')
         record = parse_json(line, place)
         cells = dict(zip(_columns(path, tuple(record), asked), record.values(), strict=True))
-        if any(name not in cells for name in needed):
+        if not all(map(cells.__contains__, needed)):
             raise _missing(place, needed, list(record))
         yield Row(number, cells, len(line))
 
@@ -99,22 +104,33 @@ def _delimited_rows(path: Path, lines: Iterator[str], needed: tuple[str, ...], a
     columns = _columns(path, tuple(header.titles[:width]), asked)
     body = chain(head[header.end :], lines)
     reader = csv.reader(body, delimiter=header.separator, skipinitialspace=padded, strict=True)
-    line = header.end + 1
+    aligned = padded and header.titles[0].endswith(" ")  # typed as `a | b`
+    line, last = header.end + 1, header.titles[width - 1]
     try:
-        for cells in reader:
-            if len(cells) > width and "".join(cells[width:]).strip():
-                raise UserError(
-                    f"{path}, line {line}: {len(cells)} cells under a header of {width}. "
-                    f"Put double quotes around a cell that holds {header.separator!r}."
-                )
-            if (size := len("".join(cells).strip())) and cells != header.titles:
-                yield Row(line, dict(zip(columns, cells + [""] * (width - len(cells)), strict=False)), size)
+        for cells in ([cell.rstrip(" ") for cell in cells] for cells in reader) if aligned else reader:
+            if len(cells) != width:
+                if "".join(cells[width:]).strip():
+                    raise UserError(
+                        f"{path}, line {line}: {len(cells)} cells under a header of {width}. "
+                        f"Put double quotes around a cell that holds {header.separator!r}."
+                    )
+                cells += [""] * (width - len(cells))
+            if (size := len("".join(cells).strip())) and not (cells[width - 1] == last and _repeats(header, cells)):
+                yield Row(line, dict(zip(columns, cells, strict=False)), size)
             line = header.end + reader.line_num + 1
     except csv.Error as error:
+        cause = "text follows a closing quote" if "expected after" in str(error) else error
         raise UserError(
-            f"{path}, line {line}: {error}. A cell that opens with a double quote must close with one, "
+            f"{path}, line {line}: {cause}. A cell that opens with a double quote must close with one, "
             "and each quote inside it is doubled."
         ) from None
+
+
+def _repeats(header: Header, cells: list[str]) -> bool:
+    """The header again, as where files were joined. Under a single column it is a value like any other."""
+    return header.names > 1 and all(
+        _key(cell) == _key(title) for cell, title in zip(cells, header.titles, strict=False)
+    )
 
 
 def _is_padded(text: str, separator: str) -> bool:
@@ -141,6 +157,11 @@ def _find_header(path: Path, head: list[str], needed: tuple[str, ...]) -> Header
         raise UserError(f"{path}: the file is empty.")
     if fitting := [header for header in headers if wanted <= set(map(_key, header.titles))]:
         header = min(fitting, key=lambda header: (header.end, -len(header.titles)))
+        if header.names == 1 and (rivals := [rival.end for rival in fitting if rival.names > 1]):
+            raise UserError(
+                f"{path}: line {header.end} or line {min(rivals)} could be the header, since both hold {needed[0]!r}. "
+                "Delete the title above the header, or rename the column."
+            )
         return header if len(header.titles) > 1 else header._replace(separator=NO_SEPARATOR)
     nearest = max(headers, key=lambda h: (len(wanted & set(map(_key, h.titles))), len(h.titles) > 1, -h.end))
     raise _missing(f"{path}, line {nearest.end}", needed, nearest.titles)
@@ -168,4 +189,4 @@ def _columns(path: Path, titles: tuple[str, ...], asked: tuple[str, ...]) -> tup
 
 
 def _key(title: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(title.replace("_", " ").split()).casefold())
+    return unicodedata.normalize("NFC", " ".join(title.lstrip("\ufeff").replace("_", " ").split()).casefold())

@@ -150,6 +150,9 @@ def test_the_command_shows_the_rule_and_a_misfit(server, tmp_path):
     assert (tmp_path / "filled.csv").read_text() == "n,twice\n2,4\n3,6\n4,6\n"
     assert "DOES NOT FIT" in done.stdout
 
+    done = command("report", "r", cwd=tmp_path)
+    assert "DOES NOT FIT" in done.stdout and "95% intervals" not in done.stdout
+
     (tmp_path / "new.csv").write_text("n\n7\nx\n")
     done = command("apply", "r", "new.csv", "--out", "out.csv", cwd=tmp_path)
     assert (tmp_path / "out.csv").read_text() == "n,twice\n7,9\nx,\n"
@@ -196,6 +199,37 @@ def test_the_script_stands_alone_and_the_rule_stays_a_comment(run, server, tmp_p
     hourglass.export(run(), "program", tmp_path / "p.py")
     done = subprocess.run([sys.executable, "-IS", tmp_path / "p.py"], input="4\n5\n", capture_output=True, text=True)
     assert done.stdout == "8\n10\n"
+
+
+@pytest.mark.parametrize(
+    ("table", "inputs", "lines"),
+    [
+        ("a,output\nab,2\n", ["a"], ["e\u0301", "boom", "none", "abc"]),
+        ("a,b,output\nab,c,2\n", ["a", "b"], ['{"a": 100, "b": 1}', '{"a": "e\\u0301", "b": ""}']),
+    ],
+)
+def test_the_script_gives_what_apply_gives(run, server, tmp_path, table, inputs, lines):
+    program = (
+        "def transform(x):\n    print('noise')\n    x = x['a'] if isinstance(x, dict) else x\n    assert x != 'boom'\n"
+        "    return None if x == 'none' else len(x)\nif __name__ == '__main__':\n    print(transform('demo'))\n"
+    )
+    server.reply = lambda prompt: reply_with(program)
+    learned = run(table, options={"input": inputs}).learned
+    (tmp_path / "p.py").write_text(learned.script())
+    done = subprocess.run(
+        [sys.executable, "-IS", tmp_path / "p.py"], input="\n".join(lines).encode(), capture_output=True
+    )
+    (tmp_path / "new.jsonl").write_text("\n".join(line if inputs[1:] else json.dumps({"a": line}) for line in lines))
+    learned.apply(tmp_path / "new.jsonl", tmp_path / "out.csv")
+    applied = [line.rpartition(",")[2] for line in (tmp_path / "out.csv").read_text().splitlines()[1:]]
+    assert done.stdout.decode().splitlines() == applied
+    assert done.returncode == ("boom" in lines) == (b"line 2: AssertionError" in done.stderr)
+
+
+@pytest.mark.parametrize("graph", ["raw", "hourglass"])
+def test_a_models_number_is_the_cell_that_spells_it(run, server, graph):
+    server.reply = lambda prompt: re.sub(r'"(\d+)"', r"\1", doubling_inferer(prompt))
+    assert run(numbers(8), options={"holdout": 2, "words": True}, graphs=graph).learned.accuracy == 1
 
 
 def test_learn_is_one_call_and_its_result_is_a_function(provider):

@@ -2,8 +2,7 @@ import csv
 import json
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from hourglass.domains.pairs.examples import Columns, read_sheet
 from hourglass.domains.pairs.table import MAX_LINE, read_rows
@@ -30,6 +29,7 @@ def read(tmp_path, content, name="t.csv", **columns):
         'Codes, "spring\n\n;;\noutput;input;\nNA;007;\n;;\n\n1,5;é, è;\n; x;\n',
         'input, output\n007, NA\n"é, è", "1,5"\n" x",\n',
         'input,output\n007,NA\ninput,output\n"é, è","1,5"\n x,\n',
+        'input,output\n007,NA\n\ufeffinput,output\n"é, è","1,5"\n x,\n',
         ',input,output\n0,007,NA\n1,"é, è","1,5"\n2, x,\n',
     ],
 )
@@ -45,6 +45,23 @@ def test_other_columns_are_kept_and_names_match_loosely(tmp_path):
 def test_a_single_column_has_no_separator(tmp_path):
     (tmp_path / "t.csv").write_text('input\n1,5\n"a;b"\n')
     assert [row.cells["input"] for row in read_rows(tmp_path / "t.csv", ["input"], "output")] == ["1,5", "a;b"]
+
+
+def test_under_a_single_column_its_own_name_is_a_value(tmp_path):
+    (tmp_path / "t.csv").write_text("word\ncat\nword\n")
+    assert [row.cells["word"] for row in read_rows(tmp_path / "t.csv", ["word"], "output")] == ["cat", "word"]
+
+
+@pytest.mark.parametrize("title", ["Address", "Address,"])
+def test_a_title_that_names_the_input_is_not_taken_for_the_header(tmp_path, title):
+    (tmp_path / "t.csv").write_text(f"{title}\nid,address\n1,High St\n")
+    with pytest.raises(UserError, match="line 1 or line 2 could be the header"):
+        list(read_rows(tmp_path / "t.csv", ["address"], "output"))
+
+
+def test_spaces_on_both_sides_of_every_separator_are_layout(tmp_path):
+    rows = read(tmp_path, "input | output\na b   | c\nd     |\n")
+    assert rows == [{"input": "a b", "output": "c"}, {"input": "d", "output": None}]
 
 
 def test_json_values_keep_their_types(tmp_path):
@@ -67,6 +84,8 @@ def test_json_values_keep_their_types(tmp_path):
         pytest.param("t.csv", "input,output\n" + "x" * (MAX_LINE + 1), "line 2: longer than the limit", id="long"),
         ("t.jsonl", '[{"input": 1}]', "one JSON object on each line"),
         ("t.jsonl", '{"input": 1}\n{"input": ', "line 2: malformed JSON"),
+        ("t.json", '{\n  "input": 1\n}', "one JSON object on each line"),
+        ("t.csv", 'input,output\n"a" b,c\n', "line 2: text follows a closing quote"),
         ("t.jsonl", '{"x": 1}', "line 1: no column 'input'; found 'x'"),
     ],
 )
