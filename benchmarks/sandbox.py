@@ -14,6 +14,7 @@ from hourglass.sandboxes import linux, run_python, sandbox
 
 MIRROR = "def solve(grid):\n    return [row[::-1] for row in grid]\n"
 NUMPY = "import numpy as np\ndef solve(grid):\n    return np.rot90(np.array(grid))\n"
+UNIQUE = "import numpy as np\ndef solve(grid):\n    return np.unique(grid)\n"
 FLOOD = """
 from collections import deque
 def solve(grid):
@@ -64,6 +65,7 @@ def main() -> None:
         cases = {"mirror, five 10x10": (MIRROR, small), "flood fill, five 30x30": (FLOOD, large)}
         if sandbox().has_numpy:
             cases |= {"numpy, five 10x10": (NUMPY, small), "numpy, five 30x30": (NUMPY, large)}
+            cases["np.unique, five 10x10"] = UNIQUE, small
         for label, case in cases.items():
             ours = cost(candidate(*case), 300)
             print(f"  {label:24}{ours:7.2f} ms {fresh / ours:5.1f} times less")

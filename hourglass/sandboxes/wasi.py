@@ -1,9 +1,11 @@
 """Programs on CPython built for WebAssembly, for systems without Landlock. The instance is given no file or socket."""
 
 import hashlib
+import logging
 import platform
 from collections.abc import Sequence
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from hourglass.errors import UserError
@@ -13,6 +15,7 @@ from hourglass.sandboxes.programs import Ending, read_attempts, run_job, write_j
 from hourglass.sandboxes.values import Attempt, Limits
 
 FEW_INPUTS = 100
+NOT_COMPILED = "The first program waits while the sandbox compiles its Python: about 20 s, once."
 
 
 class WasiSandbox:
@@ -23,9 +26,11 @@ class WasiSandbox:
         self.detail = f"WebAssembly, with the standard library but no numpy. {reason}"
         self._packages = folder_of("wasmtime"), folder_of("componentize_py")
         self._build = _build_name()
+        if not self._interpreter().exists():  # said here, since no one sees what a worker on Ray says
+            logging.getLogger("hourglass").warning(NOT_COMPILED)
 
     def run(self, source: str, entry: Sequence[str], inputs: Sequence[Any], limits: Limits) -> list[Attempt]:
-        server = fork_server("wasm_server", self._interpreter(), *self._packages)
+        server = fork_server("wasm_server", str(self._interpreter()), *self._packages)
 
         def attempt(batched: int) -> tuple[bytes, Ending]:
             job = write_job(source, entry, inputs, limits, batched=batched)
@@ -39,14 +44,14 @@ class WasiSandbox:
             output, ending = attempt(answered)
         return read_attempts(output, len(inputs), ending, limits)
 
-    def _interpreter(self) -> str:
+    def _interpreter(self) -> Path:
         """Where the server finds the compiled interpreter, or leaves it."""
         folder = cache_folder().absolute() / "wasi"
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise UserError(f"{folder}: {error.strerror}. Set HOURGLASS_CACHE to a folder you can write to.") from None
-        return str(folder / self._build)
+        return folder / self._build
 
 
 def _build_name() -> str:

@@ -1,13 +1,16 @@
 """Confined commands, and what only the Linux sandbox offers."""
 
 import os
+import shutil
 import socket
 import sys
+from pathlib import Path
 
 import pytest
 
 from hourglass.errors import Stopped
 from hourglass.sandboxes import Limits, linux
+from hourglass.sandboxes.forks import folder_of
 
 confined = pytest.mark.skipif(not linux.can_confine(), reason="needs Landlock")
 
@@ -90,3 +93,18 @@ def solve(x):
         return list(pool.map(lambda module: module.decompress(module.compress(b"z")).decode(), [bz2, lzma]))
 """
     assert linux.LinuxSandbox().run(source, ["solve"], [0], Limits()) == [(["z", "z"], None)]
+
+
+@confined
+def test_numpy_works_when_its_files_are_links_and_what_lies_beside_them_stays_hidden(tmp_path, monkeypatch):
+    store = Path(folder_of("numpy"))
+    for folder in store.glob("numpy*"):
+        skipped = shutil.ignore_patterns("tests")
+        shutil.copytree(folder, tmp_path / folder.name, copy_function=os.symlink, ignore=skipped)
+    (tmp_path / "answers.json").write_text("[]")
+    monkeypatch.setattr(linux, "folder_of", lambda package: str(tmp_path))
+    source = "import numpy\ndef solve(path):\n    return open(path).read() if path else numpy.fft.fft([1, 2]).real"
+    inputs = [None, str(tmp_path / "answers.json"), pytest.__file__]
+    computed, *denied = linux.LinuxSandbox().run(source, ["solve"], inputs, Limits())
+    assert computed == ([3, -1], None)
+    assert all("PermissionError" in attempt.error for attempt in denied)

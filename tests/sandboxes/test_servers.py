@@ -137,6 +137,15 @@ def test_a_cache_that_cannot_be_made_is_named(monkeypatch, tmp_path):
         run_python(NAP, ["solve"], [0])
 
 
+def test_the_wait_for_the_first_wasi_build_is_announced_on_standard_error(tmp_path):
+    def complaints(script):
+        settings = os.environ | {"HOURGLASS_SANDBOX": "wasi", "HOURGLASS_CACHE": str(tmp_path)}
+        return subprocess.run([sys.executable, "-c", HOST + script], env=settings, capture_output=True).stderr
+
+    assert complaints("sandbox(); open(sandbox()._interpreter(), 'w')").count(b"compiles its Python") == 1
+    assert complaints("sandbox()") == b""
+
+
 def test_hosts_that_start_together_mend_a_damaged_wasi_build_once(tmp_path):
     settings = {"HOURGLASS_SANDBOX": "wasi", "HOURGLASS_CACHE": str(tmp_path)}
     output_of("open(sandbox()._interpreter(), 'w').write('damaged')", **settings)

@@ -13,7 +13,7 @@ from . import kernel, runner, seccomp
 from .server import LINE, OUTPUT, SPARE, limit, limit_program, read_job
 
 COMMON_MODULES = ["collections", "copy", "dataclasses", "functools", "heapq", "itertools", "math", "typing"]
-NUMPY_MODULES = ["numpy", "numpy.linalg", "numpy.random"]
+NUMPY_MODULES = ["numpy", "numpy.linalg", "numpy.ma", "numpy.random"]  # `unique` and `median` import numpy.ma
 STACK_BYTES = 120 * 2**20  # Linux leaves 128 MiB free below the stack, whatever the limit was at exec
 MAX_TASKS = 8192  # threads and processes of this user; past it, a program can start no thread
 
@@ -29,7 +29,9 @@ def prepare(numpy_parent: str | None = None) -> Callable[[], None]:
         for name in NUMPY_MODULES:
             __import__(name)
         sys.path.remove(numpy_parent)
-        grants.append((os.path.join(numpy_parent, "numpy"), kernel.READ))
+        # Some installers fill the folder with links to a store, and Landlock goes by where a link leads.
+        first = os.path.join(numpy_parent, "numpy", "__init__.py")
+        grants += [(os.path.dirname(path), kernel.READ) for path in (first, os.path.realpath(first))]
         hidden.append(numpy_parent)
     time_zones = sysconfig.get_config_var("TZPATH").split(os.pathsep)
     grants += [(path, kernel.READ) for path in (*_shared_libraries(), "/etc/ld.so.cache", *time_zones)]
