@@ -25,7 +25,17 @@ class Query(Value):
     """Whether the target accepts `word`."""
 
 
+def check_question(question: Question, alphabet: tuple[str, ...]) -> None:
+    """Letters go by position, so a question over another alphabet would get a wrong answer rather than fail."""
+    if isinstance(question, DFA):
+        if question.alphabet != alphabet:
+            raise ValueError(f"the hypothesis's alphabet is {question.alphabet}, and the target's is {alphabet}")
+    elif not (isinstance(question, tuple) and set(question).issubset(range(len(alphabet)))):
+        raise ValueError(f"a word is a tuple of indices into {alphabet}, such as (0, 0), and not {question!r:.40}")
+
+
 def answer(target: DFA, question: Question) -> Query:
+    check_question(question, target.alphabet)
     if isinstance(question, DFA):
         word = counterexample(target, question)
         return Query(hypothesis=question, word=word, label=None if word is None else target.accepts(word))

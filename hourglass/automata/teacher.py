@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from hourglass.automata.dfa import DFA, Word
-from hourglass.automata.oracle import Query, Question
+from hourglass.automata.oracle import Query, Question, check_question
 
 MAX_LETTERS_ASKED = 30_000_000
 
@@ -22,24 +22,25 @@ class Teacher:
         self._ask = ask
         self._letters = 0
 
-    def accepts(self, word: Word) -> bool:
+    def accepts(self, word: Sequence[int]) -> bool:
         """A membership query, unless the label is known."""
-        if word not in self.labels:
-            self._record(self._ask(word))
+        if (word := tuple(word)) not in self.labels:
+            self._put(word)
         return self.labels[word]
 
     def refute(self, hypothesis: DFA) -> Word | None:
         """An equivalence query: a counterexample, or None if the hypothesis is right."""
-        self._record(self._ask(hypothesis))
-        return self.queries[-1].word
+        return self._put(hypothesis).word
 
-    def _record(self, query: Query) -> None:
-        self.queries.append(query)
+    def _put(self, question: Question) -> Query:
+        check_question(question, self.alphabet)  # here, so that the traceback shows the learner's line
+        self.queries.append(query := self._ask(question))
         if query.word is not None:
             self.labels[query.word] = bool(query.label)
             self._letters += len(query.word)
         if self._letters > MAX_LETTERS_ASKED:
             raise TooDeep(f"learning it takes words of more than {MAX_LETTERS_ASKED:,} letters in all")
+        return query
 
 
 Learner = Callable[[Teacher], DFA]

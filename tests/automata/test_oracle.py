@@ -49,6 +49,12 @@ def test_an_answer_carries_the_targets_label():
     assert answer(HAS_B, HAS_B).word is None
 
 
+@pytest.mark.parametrize("question", [DFA.of("ba", HAS_B.transitions, HAS_B.labels), (2,), (-1,), "ab"])
+def test_a_question_over_another_alphabet_gets_no_answer(question):
+    with pytest.raises(ValueError, match=r"\('a', 'b'\)"):
+        answer(HAS_B, question)
+
+
 def test_a_learner_pays_once_for_a_word_and_never_for_a_counterexamples_label():
     teacher = teacher_of(HAS_B)
     word = teacher.refute(DFA.of("ab", [[0, 0]], [False]))
