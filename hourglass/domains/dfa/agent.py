@@ -6,7 +6,7 @@ from typing import Any
 
 from hourglass.automata import DFA, Query, Question, read_word, spell
 from hourglass.domains.dfa.hypotheses import as_hypothesis, read_object
-from hourglass.domains.dfa.scoring import asked, queries_left
+from hourglass.domains.dfa.scoring import queries_left
 from hourglass.domains.sample import Sample
 from hourglass.graph import Graph, InvalidOutput, Stage
 from hourglass.state import Reply, Request, ToolCall, Turn
@@ -35,8 +35,8 @@ async def _interview(sample: Sample, offer_tools: bool) -> list[DFA]:
     budget = queries_left(sample)
     brief = render("agent/brief.md", task=sample.task, budget=budget) + "\n\n"
     history: list[Turn] = []
-    native, invalid_in_a_row = False, 0
-    while queries_left(sample) > 0:
+    native, fruitless, in_a_row = False, 0, 0
+    while (left := queries_left(sample)) > 0:
         # A server may ignore tools without a word. Until a native call shows otherwise, the history goes as text.
         if native or (tools and not history):
             request = Request(parts=(brief,), tools=tools, history=tuple(history))
@@ -47,24 +47,24 @@ async def _interview(sample: Sample, offer_tools: bool) -> list[DFA]:
         reply = await sample.call("agent", request)
         native |= bool(tools and reply.tool_calls)
 
-        for call in (reply.tool_calls or [None])[: queries_left(sample)]:
+        for call in (reply.tool_calls or [None])[:left]:
             try:
                 call = call or _written_call(reply)
                 query: Query = await sample.consult(_question(call, alphabet))
             except InvalidOutput as error:
-                invalid_in_a_row += 1
                 name = call.name if call and call.name in (MEMBERSHIP, EQUIVALENCE) else "invalid_call"
                 result = render("agent/invalid.md", cause=str(error))
                 history.append(Turn(call=ToolCall(name=name, arguments={}), result=result))
                 continue
             if query.word is None and query.hypothesis:
                 return [query.hypothesis]
-            invalid_in_a_row = 0
             word = spell(query.word or (), alphabet)
             result = render("agent/result.md", query=query, word=word, left=queries_left(sample))
             history.append(Turn(call=_bare_call(query, word), result=result))
 
-        if invalid_in_a_row >= MAX_INVALID_IN_A_ROW or len(history) - len(asked(sample.consulted)) > budget:
+        # Counted by the reply: a model that makes one mistake in several calls at once has yet to be told of it.
+        fruitless, in_a_row = (fruitless + 1, in_a_row + 1) if queries_left(sample) == left else (fruitless, 0)
+        if in_a_row >= MAX_INVALID_IN_A_ROW or fruitless > budget:
             raise InvalidOutput("the agent made too many invalid calls")
     return []
 
@@ -77,7 +77,7 @@ def _written_call(reply: Reply) -> ToolCall:
     written = read_object(reply.text, holding='"name"')
     if "name" not in written:
         raise InvalidOutput("the call has no 'name'")
-    arguments = written.get("arguments")
+    arguments = written.get("arguments", written.get("parameters"))  # the second is Llama's word
     return ToolCall(name=str(written["name"]), arguments=arguments if isinstance(arguments, dict) else "")
 
 

@@ -1,5 +1,6 @@
 """Automata as models write them."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,13 +14,15 @@ from hourglass.graph.replies import fenced
 
 
 def read_hypothesis(text: str, alphabet: Sequence[str]) -> DFA:
-    """From the last fenced JSON block, or from text that is all JSON. Raises InvalidOutput."""
+    """Raises InvalidOutput."""
     return as_hypothesis(read_object(text, holding="transitions"), alphabet)
 
 
 def read_object(text: str, holding: str) -> dict[str, Any]:
+    """The last fenced JSON block or, where there is no fence, the one object among prose or tags."""
+    bare = "```" not in text and re.search(r'^\s*\{|\{\s*"', text)
     try:
-        found = from_json(text if text.lstrip().startswith("{") else fenced(text, "json", holding))
+        found = from_json(text[bare.start() : text.rfind("}") + 1] if bare else fenced(text, "json", holding))
     except ValueError as error:
         raise InvalidOutput(f"the JSON is malformed: {error}") from None
     if not isinstance(found, dict):

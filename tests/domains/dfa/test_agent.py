@@ -68,6 +68,20 @@ def test_an_agent_that_never_makes_a_valid_call_soon_fails(server, tmp_path):
     assert (row.calls, row.failures) == (5, {"the agent made too many invalid calls": 1})
 
 
+def test_one_mistake_in_many_calls_at_once_is_told_before_it_fails_the_sample(server, tmp_path):
+    server.reply = in_turn(Answer(tool_calls=(("membership_query", {"string": "a"}),) * 8), submit(ODD_BS))
+    (row,) = run_dfa(tmp_path, "agent", server).results
+    assert row.bands == {"2-3": {"success": 1, "queries": 1}}
+
+
+@pytest.mark.parametrize("form", ["<tool_call>\n{}\n</tool_call>", "Over {{a, b}}, my call: {} Done."])
+@pytest.mark.parametrize("key", ["arguments", "parameters"])
+def test_a_written_call_needs_no_fence(server, tmp_path, form, key):
+    server.reply = lambda prompt: form.format(json.dumps({"name": "equivalence_query", key: ODD_BS}))
+    (row,) = run_dfa(tmp_path, "agent-text", server).results
+    assert (row.calls, row.bands["2-3"]["success"]) == (1, 1)
+
+
 def test_several_calls_in_one_reply_each_count_and_cannot_pass_the_budget(server, tmp_path):
     server.reply = lambda prompt: Answer(tool_calls=member("a").tool_calls * 50 + submit(ODD_BS).tool_calls)
     episode = episode_of(run_dfa(tmp_path, "agent", server), "agent")
