@@ -33,7 +33,7 @@ def tables(analyses: Sequence[Analysis]) -> Iterator[Table]:
     rows = ([a.method, *(percent(dict(a.success_by_budget)[share]) for share in shares)] for a in analyses)
     yield _titled("Success within a share of the budget", ["method", *(f"{share:.0%}" for share in shares)], rows)
 
-    header = ["method", "same queries as L* or TTT", "more hypotheses than states", "not growing"]
+    header = ["method", "same as L* or TTT", "more hypotheses than states", "not growing"]
     checks = ("same_as_classical", "more_hypotheses_than_states", "not_growing")
     rows = ([a.method, *(percent(getattr(a.overall, check)) for check in checks)] for a in analyses)
     yield _titled("Imitation: shares of samples", header, rows)

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from pydantic import Field
 
-from hourglass.automata import DFA, LEARNERS, Query, Question, answer
+from hourglass.automata import DFA, LEARNERS, Query, Question, answer, transcript
 from hourglass.domains.base import Domain
 from hourglass.domains.dfa import targets
 from hourglass.domains.dfa.agent import agent, agent_text
@@ -31,6 +31,7 @@ class Dfa(Domain):
     prompts = Path(__file__).with_name("prompts")
     language = "json"
     costly = True
+    direct = False
 
     bands: str = "2-3,4-5,6-7,8-9"
     """The numbers of states in the drawn targets."""
@@ -56,19 +57,19 @@ class Dfa(Domain):
     def caveats(self, methods: Sequence[str]) -> Sequence[str]:
         return [WHAT_BAYES_KNOWS] if "bayes" in methods else []
 
-    def adapt(self, graph: Graph) -> Graph:
-        """There are no queries to answer, so `raw` makes one guess at the automaton."""
-        guessing = [stage.name for stage in graph.stages if stage.writes == ("answer",) and not stage.run]
-        return graph.edit(*guessing, writes=("artifact",)) if guessing else graph
-
     def preflight(self) -> None:
         """An automaton is data, and needs no sandbox."""
 
     def audit(self, problem: Problem) -> None:
         baseline_of(problem)
 
-    def oracle(self, problem: Problem, question: Question | str) -> Query | int:
-        return baseline_of(problem).budget if isinstance(question, str) else answer(problem.answers, question)
+    def oracle(self, problem: Problem, question: Question | str) -> Query | list[Query] | int:
+        """To a built-in learner's name, the reply is all of that learner's queries, and each of them counts."""
+        if question == BUDGET:
+            return baseline_of(problem).budget
+        if isinstance(question, str) and question in LEARNERS:
+            return transcript(question, problem.answers)
+        return answer(problem.answers, cast(Question, question))
 
     def score(self, problem: Problem, outcome: Outcome) -> Score:
         return score(problem, outcome)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from hourglass.automata import DFA, Query, baseline, spell
@@ -44,7 +45,8 @@ def baseline_of(problem: Problem) -> Baseline:
 
 
 def asked(consulted: Iterable[Any]) -> list[Query]:
-    return [reply for reply in consulted if isinstance(reply, Query)]
+    replies = chain.from_iterable(reply if isinstance(reply, list) else [reply] for reply in consulted)
+    return [reply for reply in replies if isinstance(reply, Query)]
 
 
 def queries_left(sample: Sample) -> int:

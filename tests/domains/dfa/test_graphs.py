@@ -11,7 +11,7 @@ from hourglass.automata.passive import PASSIVE_LEARNERS, infer
 from hourglass.automata.ttt import ttt
 from hourglass.domains.dfa import Dfa, learner_graph
 from hourglass.graph.topologies import GRAPHS
-from tests.domains.dfa.helpers import NOTHING, ODD_BS, episode_of, in_turn, proposing, run_dfa
+from tests.domains.dfa.helpers import NOTHING, ODD_BS, episode_of, in_turn, proposing, run_dfa, write_targets
 from tests.helpers import command
 
 
@@ -28,8 +28,16 @@ def known_labels(prompt):
 
 def test_with_no_model_the_command_runs_every_learner_and_prints_the_bands(tmp_path):
     shown = command("run", "dfa", "--limit", "2", "--out", tmp_path / "run").stdout
-    for text in "lstar", "kv", "ttt", "bayes-labels", "4-5", "bayes knows", "beyond TTT", "Non-informative":
+    for text in "lstar", "kv", "ttt", "bayes-labels", "4-5", "bayes knows":
         assert text in shown
+    assert len(shown.splitlines()) < 24
+
+
+def test_a_run_with_a_model_also_prints_the_analyses(server, tmp_path):
+    server.reply = lambda prompt: proposing(ODD_BS)
+    model = "--model", "openai:gpt-5.5", "--base-url", server.openai_url
+    shown = command("run", "dfa", *model, "--data", write_targets(tmp_path, ODD_BS), "--out", tmp_path / "run").stdout
+    assert all(text in shown for text in ("beyond TTT", "Non-informative", "Imitation"))
 
 
 def test_a_bayesian_learner_never_runs_without_the_other(tmp_path):
@@ -46,6 +54,28 @@ def test_a_users_learner_asks_in_a_run_what_it_asks_alone_on_targets_drawn_from_
     episode = episode_of(run, "mine")
     assert episode.target == Dfa(bands="12", seed=7).load(None)[0].answers
     assert list(episode.queries) == transcript("ttt", episode.target)
+
+
+def test_a_built_in_learner_makes_one_trip_to_the_oracle_and_pays_for_every_query(tmp_path, monkeypatch):
+    trips, oracle = [], Dfa.oracle
+    monkeypatch.setattr(Dfa, "oracle", lambda *args: trips.append(args[-1]) or oracle(*args))
+    assert list(episode_of(run_dfa(tmp_path, "ttt"), "ttt").queries) == transcript("ttt", DFA(**ODD_BS))
+    assert trips == ["budget", "ttt"]
+
+
+@pytest.mark.parametrize(
+    ("learner", "cause"),
+    [
+        (lambda teacher: teacher.refute(DFA.of("a", [[0]], [False])), "the hypothesis's alphabet"),
+        (lambda teacher: teacher.refute(DFA(**ODD_BS | {"alphabet": ["b", "a"]})), "the hypothesis's alphabet"),
+        (lambda teacher: teacher.accepts("ab"), "a tuple of indices"),
+        (lambda teacher: teacher.accepts((-1,)), "a tuple of indices"),
+        (lambda teacher: 1 / 0, "ZeroDivisionError"),
+    ],
+)
+def test_a_mistake_in_a_users_learner_is_named_by_its_line_and_never_scored(tmp_path, learner, cause):
+    with pytest.raises(hourglass.UserError, match=f"test_graphs.py, line {learner.__code__.co_firstlineno}: .*{cause}"):
+        run_dfa(tmp_path, {"mine": learner_graph(learner)})
 
 
 @pytest.mark.parametrize("graph", GRAPHS)
