@@ -39,6 +39,6 @@ def read_reply_line(chat: OpenAIChat, line: dict[str, Any], request: Request) ->
         generation = result.generations[0]
         facts = (result.llm_output or {}) | (generation.generation_info or {}) | {"service_tier": chat.spec.tier}
         generation.message.response_metadata |= facts
+        return to_reply(generation.message, request, chat.spec, chat.sent)
     except Exception as error:  # A garbled line can raise anything, and must not cost us the other lines.
         return chat.advised(faults.from_exception(error))
-    return to_reply(generation.message, request, chat.spec, chat.sent)

@@ -42,10 +42,9 @@ class Chat:
     async def complete(self, request: Request) -> Reply | Fault:
         try:
             async with asyncio.timeout(network.CALL_SECONDS):
-                message = await self.ask(request)
+                return to_reply(await self.ask(request), request, self.spec, self.sent)
         except Exception as error:  # Each SDK has its own types, and a garbled body can raise any.
             return self.advised(faults.from_exception(error))
-        return to_reply(message, request, self.spec, self.sent)
 
     async def ask(self, request: Request, **options: Any) -> AIMessage:
         client = self.client.bind_tools(to_tools(request)) if request.tools else self.client

@@ -36,7 +36,7 @@ SPENT = re.compile(
 UNSERVABLE = re.compile(
     r"context[ _](length|window|size)|maximum number of tokens|prompt is too long|string_above_max_length"
     r"|tokens exceed the configured limit|model takes at most"
-    r"|invalid_prompt|content_filter|content_policy",
+    r"|invalid_prompt|content_filter|content_policy|input was flagged",
     re.IGNORECASE,
 )
 RETRY_IN = re.compile(r'(?:"retryDelay": "|(?:try again|retry) in )(\d+(?:\.\d+)?)(ms|s)', re.IGNORECASE)
@@ -62,10 +62,13 @@ def from_exception(error: BaseException) -> Fault:
             return from_response(status, body, getattr(getattr(cause, "response", None), "headers", None))
         cause = cause.__cause__
     if error.args and isinstance(body := error.args[0], dict):  # Gateways put errors in a 200.
-        return from_response(body["code"] if isinstance(body.get("code"), int) else None, body)
+        code = str(body.get("code"))
+        return from_response(int(code) if re.fullmatch("[45][0-9][0-9]", code) else None, body)
     if isinstance(error, TypeError) and "authentication" in str(error):  # Anthropic misses its key only at a call.
         return Fault(kind="setup", message="no key is set")
     cause = error.__cause__ or error
+    if isinstance(cause, AttributeError | LookupError | TypeError):  # A client has tripped over what it was sent.
+        return from_response(None, f"the server's reply is not in this API's format. Check --base-url. ({cause!r})")
     return from_response(None, f"{type(cause).__name__}: {str(cause) or 'no answer from the server'}")
 
 
@@ -79,7 +82,7 @@ def _kind(status: int | None, text: str) -> Kind:
         return "quota"
     if "Request too large for" in text:  # It exceeds the account's tokens a minute: no fault of the model's.
         return "transient"
-    if status in (None, 400, 413, 422) and UNSERVABLE.search(text):
+    if status in (None, 400, 403, 413, 422) and UNSERVABLE.search(text):
         return "rejected"
     if status == 429 or "token_limit_exceeded" in text:  # The latter is a full batch queue.
         return "throttled"

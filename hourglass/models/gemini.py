@@ -40,7 +40,7 @@ class Client(ChatGoogleGenerativeAI):
         return request
 
     def result(self, response: types.GenerateContentResponse, tier: str | None) -> ChatResult:
-        if not response.candidates and not response.prompt_feedback:
+        if not response.candidates and not (response.prompt_feedback and response.prompt_feedback.block_reason):
             raise ValueError("the reply has no candidate")
         result = _response_to_result(response)
         result.generations[0].message.response_metadata["service_tier"] = getattr(tier, "value", tier)

@@ -50,7 +50,7 @@ class GeminiJobs(GeminiChat):
             return self.advised(faults.from_response(HTTP_STATUS.get(error.code or 0), error.model_dump()))
         try:
             generation = self.client.result(item.response or types.GenerateContentResponse(), "batch").generations[0]
-        except ValueError as empty:
-            return self.advised(faults.from_exception(empty))
-        generation.message.response_metadata |= generation.generation_info or {}
-        return to_reply(generation.message, request, self.spec, self.sent)
+            generation.message.response_metadata |= generation.generation_info or {}
+            return to_reply(generation.message, request, self.spec, self.sent)
+        except Exception as garbled:  # It must not cost us the job's other replies.
+            return self.advised(faults.from_exception(garbled))

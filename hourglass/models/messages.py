@@ -1,5 +1,6 @@
 """Our Request and Reply, to and from LangChain's messages, which are the same for every provider."""
 
+import json
 import re
 from typing import Any, Literal
 
@@ -9,8 +10,9 @@ from hourglass.models.prices import cost
 from hourglass.models.spec import ModelSpec
 from hourglass.state import Reply, Request, ToolCall, Usage
 
-TRUNCATED = {"length", "max_tokens", "max_output_tokens", "incomplete"}
+TRUNCATED = {"length", "max_tokens", "max_output_tokens", "model_length", "incomplete"}
 BLOCKED = {"content_filter", "refusal", "safety", "recitation", "blocklist", "prohibited_content", "spii", "language"}
+GIVEN_UP = {"error", "abort", "failed", "cancelled", "insufficient_system_resource"}
 THINK_OPEN, THINK_CLOSE = re.compile("<think>", re.IGNORECASE), re.compile("</think>", re.IGNORECASE)
 
 
@@ -30,25 +32,29 @@ def to_tools(request: Request) -> list[dict[str, Any]]:
 
 
 def to_reply(message: BaseMessage, request: Request, spec: ModelSpec, sent: dict[str, Any]) -> Reply:
+    """Raises, as an SDK would, if the server gave up: that says nothing of the model."""
     assert isinstance(message, AIMessage)
     facts = message.response_metadata
     reason = _finish_reason(message)
+    if reason in GIVEN_UP:
+        raise ValueError({"message": f"the server gave up on the reply ({reason})"})
     text, *unclosed = THINK_OPEN.split(THINK_CLOSE.split(message.text)[-1], maxsplit=1)
     finish: Literal["stop", "truncated", "blocked"] = "stop"
     if reason in BLOCKED or facts.get("prompt_feedback", {}).get("block_reason"):
         finish = "blocked"
     elif reason in TRUNCATED or unclosed:
         finish = "truncated"
-    calls = [ToolCall(name=call["name"], arguments=call["args"]) for call in message.tool_calls]
-    calls += [ToolCall(name=call["name"] or "", arguments=call["args"] or "") for call in message.invalid_tool_calls]
+    calls: list[tuple[str, Any]] = [(call["name"], call["args"]) for call in message.tool_calls]
+    calls += [(call["name"] or "", call["args"] or "") for call in message.invalid_tool_calls]
     tier = facts.get("service_tier") or "standard"
-    usage = _usage(message, request)
+    counted = _usage(message)
+    usage = counted if counted.output_tokens else _estimated(counted, message, request)
     served = {"model": facts.get("model_name"), "tier": tier, "finish_reason": reason, "sent": sent}
-    if not message.usage_metadata:
+    if usage != counted:
         served["usage_estimated"] = True
     return Reply(
-        text=text.encode(errors="replace").decode(),  # JSON can carry half a surrogate pair; the journal cannot.
-        tool_calls=tuple(calls),
+        text=_storable(text),
+        tool_calls=tuple(ToolCall(name=name, arguments=arguments) for name, arguments in _storable(calls)),
         finish=finish,
         usage=usage.model_copy(update={"cost_usd": cost(spec, usage, tier)}),
         served=served,
@@ -64,19 +70,33 @@ def _finish_reason(message: AIMessage) -> str:
     return str(reason or facts.get("stop_reason") or facts.get("status") or "").lower()
 
 
-def _usage(message: AIMessage, request: Request) -> Usage:
-    if not (counts := message.usage_metadata):  # A server that does not count must not get past the budget.
-        return Usage(calls=1, input_tokens=request.tokens, output_tokens=len(message.text) // 3)
+def _usage(message: AIMessage) -> Usage:
+    """As the server counted it."""
+    counts: dict[str, Any] = dict(message.usage_metadata or {})
+    prompt, output, total = (max(counts.get(f"{name}_tokens", 0), 0) for name in ("input", "output", "total"))
 
-    def part(details: Any, name: str) -> int:
+    def part(details: str, name: str) -> int:
         """LangChain puts the tier before the name: `flex_cache_read`."""
-        return sum(count or 0 for key, count in (details or {}).items() if key.endswith(name))
+        return sum(max(count or 0, 0) for key, count in counts.get(details, {}).items() if key.endswith(name))
 
+    thinking = part("output_token_details", "reasoning")
     return Usage(
         calls=1,
-        input_tokens=counts["input_tokens"],
-        cached_tokens=min(counts["input_tokens"], part(counts.get("input_token_details"), "cache_read")),
-        # Some compatible servers leave thinking out of the completion's count, and show it only in the total.
-        output_tokens=max(counts["output_tokens"], counts["total_tokens"] - counts["input_tokens"]),
-        thinking_tokens=part(counts.get("output_token_details"), "reasoning"),
+        input_tokens=prompt,
+        cached_tokens=min(prompt, part("input_token_details", "cache_read")),
+        # Some compatible servers leave thinking out of the completion's count.
+        output_tokens=max(output + thinking if thinking > output else output, total - prompt),
+        thinking_tokens=thinking,
     )
+
+
+def _estimated(usage: Usage, message: AIMessage, request: Request) -> Usage:
+    """A server that does not count must not get past the budget."""
+    written = message.content, message.tool_calls, message.additional_kwargs.get("reasoning_content")
+    output = sum(len(str(part)) for part in written if part) // 3
+    return usage.model_copy(update={"input_tokens": usage.input_tokens or request.tokens, "output_tokens": output})
+
+
+def _storable(value: Any) -> Any:
+    """JSON can carry half a surrogate pair; the journal cannot."""
+    return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))

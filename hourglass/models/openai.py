@@ -1,5 +1,6 @@
 """OpenAI, and servers that speak its formats."""
 
+import json
 import os
 from functools import cached_property
 from hashlib import sha256
@@ -20,13 +21,26 @@ from hourglass.state import Request
 
 class Client(ChatOpenAI):
     def _create_chat_result(self, response: Any, generation_info: dict[str, Any] | None = None) -> ChatResult:
-        """A blocked reply may have a null message, and is billed all the same; a gateway's error may be a choice."""
-        body = response if isinstance(response, dict) else response.model_dump(warnings=False)
-        for choice in body.get("choices") or ():
-            if choice.get("error") or choice.get("finish_reason") in ("error", "abort"):
-                raise ValueError(choice.get("error") or {"message": "the server gave up on the reply"})
-            choice["message"] = (choice.get("message") or {}) | {"role": "assistant"}
-        return super()._create_chat_result(body, generation_info)
+        """As LangChain's, but for what compatible servers also send. A reply that raises here is paid for again."""
+        body: Any = response if isinstance(response, dict) else response.model_dump(warnings=False)
+        if not body.get("choices"):
+            raise ValueError(body.get("error") or {"message": "the reply has no choice"})
+        choice = body["choices"][0]
+        if choice.get("error"):
+            raise ValueError(choice["error"])
+        message = choice["message"] = (choice.get("message") or {}) | {"role": "assistant"}  # Null when blocked.
+        for call in message.get("tool_calls") or ():
+            call["function"]["arguments"] = _as_object(call["function"].get("arguments") or "{}")
+        result = super()._create_chat_result(body, generation_info)
+        thinking = message.get("reasoning_content") or message.get("reasoning")
+        result.generations[0].message.additional_kwargs["reasoning_content"] = thinking  # Only its length is used.
+        return result
+
+
+def _as_object(arguments: Any) -> str:
+    """LangChain takes only text, and raises for any JSON but an object."""
+    text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+    return text if text.lstrip().startswith("{") else json.dumps({"malformed": text})
 
 
 class OpenAIChat(Chat):

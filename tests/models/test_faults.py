@@ -36,6 +36,24 @@ async def test_a_failure_is_one_attempt_and_travels_as_data(ask, server, failure
     assert pickle.loads(pickle.dumps(fault)) == fault
 
 
+@pytest.mark.parametrize(
+    ("wire", "status", "body", "kind", "said"),
+    [
+        ("chat", 200, {"choices": [{"finish_reason": "abort"}]}, "transient", "gave up"),
+        ("chat", 200, {"choices": [{"finish_reason": "insufficient_system_resource"}]}, "transient", "gave up"),
+        ("responses", 200, {"output": [], "status": "failed"}, "transient", "gave up"),
+        ("gemini", 200, {"promptFeedback": {"safetyRatings": []}}, "transient", "no candidate"),
+        ("chat", 200, {"choices": []}, "transient", "no choice"),
+        ("chat", 200, "<html>Welcome</html>", "transient", "--base-url"),
+        ("chat", 200, {"error": {"code": "401", "message": "Who?"}}, "setup", "Who?"),
+        ("chat", 403, {"error": {"message": "Your input was flagged."}}, "rejected", "flagged"),
+    ],
+)
+async def test_a_servers_trouble_is_never_taken_for_the_models_answer(ask, status, body, kind, said):
+    fault = await ask(Failure(status, body=body))
+    assert fault.kind == kind and said in fault.message
+
+
 async def test_throttling_says_how_long_to_wait(ask):
     assert (await ask(Failure("throttled", retry_after=7))).retry_after == 7
 

@@ -67,10 +67,35 @@ async def test_a_blocked_prompt_is_a_blocked_reply(ask):
     assert (await ask(Failure(200, body=body))).finish == "blocked"
 
 
+def bare(message, **rest):
+    """The least that a compatible server may send."""
+    return Failure(200, body={"choices": [{"message": message}], **rest})
+
+
 @pytest.mark.parametrize("wire", ["chat"])
-async def test_a_server_that_counts_no_tokens_is_not_free(ask):
-    reply = await ask(Failure(200, body={"choices": [{"message": {"content": "Some words."}}]}))
-    assert reply.text == "Some words." and reply.usage.cost_usd > 0 and reply.served["usage_estimated"]
+@pytest.mark.parametrize(
+    "usage", [None, {}, {"total_tokens": 0}, {"prompt_tokens": 9}, {"prompt_tokens": -1, "completion_tokens": -1}]
+)
+async def test_a_server_that_counts_no_tokens_is_not_free_and_nor_is_its_thinking(ask, usage):
+    reply = await ask(bare({"content": "Some words.", "reasoning_content": "Hmm. " * 600}, usage=usage))
+    assert reply.text == "Some words." and reply.served["usage_estimated"] and "Hmm" not in reply.model_dump_json()
+    assert reply.usage.input_tokens > 0 and reply.usage.output_tokens > 600 and reply.usage.cost_usd > 0.018
+
+
+@pytest.mark.parametrize("wire", ["chat"])
+async def test_thinking_that_is_counted_apart_is_billed(ask):
+    usage = {"prompt_tokens": 9, "completion_tokens": 5, "completion_tokens_details": {"reasoning_tokens": 500}}
+    assert (await ask(bare({"content": "ok"}, usage=usage))).usage.output_tokens == 505
+
+
+@pytest.mark.parametrize("wire", ["chat"])
+@pytest.mark.parametrize(
+    ("sent", "read"),
+    [({"a": 1}, {"a": 1}), (None, {}), ("[1]", {"malformed": "[1]"}), (r'{"a": "\ud800"}', {"a": "?"})],
+)
+async def test_odd_tool_arguments_are_a_reply_and_not_a_reason_to_pay_again(ask, sent, read):
+    reply = await ask(bare({"tool_calls": [{"function": {"name": "member", "arguments": sent}}]}))
+    assert reply.tool_calls == (ToolCall(name="member", arguments=read),)
 
 
 @pytest.mark.parametrize(
