@@ -24,6 +24,9 @@ class Method:
     graph: Graph
     models: Mapping[str, ModelSpec]
 
+    def model_named(self, name: str) -> ModelSpec:
+        return next(model for model in self.models.values() if model.name == name)
+
 
 @dataclass(frozen=True)
 class Kit:

@@ -1,5 +1,6 @@
 """A run's SQLite file: creating it, opening it safely, and keeping each text once."""
 
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,9 +14,11 @@ from pydantic_core import from_json, to_json
 
 from hourglass.errors import Stopped, UserError
 
-FILE = "journal.sqlite"
+FILE, LOCK = "journal.sqlite", "writer.lock"
 FORMAT = 1
 APPLICATION = 0x48475253
+SPARE_BYTES, BYTES_A_CALL = 8 << 20, 256 << 10
+"""Room for the write-ahead log, and for what each call in flight may add."""
 
 
 class Store:
@@ -25,7 +28,7 @@ class Store:
         path = self.folder / FILE
         if not path.is_file():
             raise UserError(f"{folder} is not a run: it holds no {FILE}.")
-        self._lock = FileLock(self.folder / "writer.lock", thread_local=False)
+        self._lock = FileLock(self.folder / LOCK, thread_local=False)
         self._compress = zstandard.ZstdCompressor(level=3).compress
         try:
             self.db = sqlite3.connect(path, timeout=30, check_same_thread=False)
@@ -36,6 +39,8 @@ class Store:
         except Timeout:
             raise UserError(f"{folder} is being written by another process. Wait for it, or stop it.") from None
         except (sqlite3.Error, OSError) as error:
+            if not self.has_room():  # Even a reader must make the log's index.
+                raise disk_full(self.folder) from None
             raise UserError(f"{path} cannot be opened: {error}.") from None
 
     def _check_format(self, path: Path) -> None:
@@ -66,11 +71,16 @@ class Store:
             with store.db:
                 yield store
         except BaseException as error:
-            for leftover in folder.glob(f"{FILE}*"):
-                leftover.unlink()
-            if isinstance(error, sqlite3.Error):
-                raise UserError(f"{path} cannot be written: {error}.") from None
+            for leftover in (*folder.glob(f"{FILE}*"), folder / LOCK):
+                leftover.unlink(missing_ok=True)
+            if isinstance(error, sqlite3.Error | Stopped):  # There is no run to resume.
+                raise UserError(f"{path} cannot be written. Make room on its disk, or choose another --out.") from None
             raise
+
+    def has_room(self, calls: int = 0) -> bool:
+        """Whether the disk can take that many replies. Some network and virtual disks report no size at all."""
+        disk = shutil.disk_usage(self.folder)
+        return not disk.total or disk.free >= SPARE_BYTES + calls * BYTES_A_CALL
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -111,6 +121,10 @@ class Store:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def disk_full(folder: Path) -> Stopped:
+    return Stopped(f"The disk that holds {folder} is full, or nearly. Make room.")
 
 
 def already_a_run(folder: Path) -> UserError:

@@ -28,7 +28,7 @@ def reply_line(name, wire, reply, body):
 
 class BatchLoopback(Loopback):
     """`ending(job)` is asked at each poll: "running", "completed", "full" (the queue is), or "expired" or "cancelled"
-    after half of the requests. `creating(job)` may return a Failure, which comes after the job is created."""
+    after half of the requests, or a Failure. `creating(job)` may return a Failure, which comes after the job exists."""
 
     def __init__(self, reply, ending=lambda job: "completed", creating=lambda job: None):
         super().__init__(reply)
@@ -70,9 +70,12 @@ class BatchLoopback(Loopback):
     def _create(self, label, wire, bodies):
         self.jobs.append(job := Job(f"job{len(self.jobs)}", label, wire, bodies))
         if failure := self.creating(job):
-            status, headers, payload = render(wire, failure, {})
-            return web.json_response(payload, status=status, headers=headers)
+            return self._fail(job, failure)
         return web.json_response(self._show(job))
+
+    def _fail(self, job, failure):
+        status, headers, payload = render(job.wire, failure, {})
+        return web.json_response(payload, status=status, headers=headers)
 
     async def _list(self, request):
         shown = [self._show(job) for job in reversed(self.jobs)]
@@ -81,6 +84,8 @@ class BatchLoopback(Loopback):
     async def _poll(self, request):
         job = next(job for job in self.jobs if job.id == request.match_info["id"])
         if job.state == "running" and (state := self.ending(job)) != "running":
+            if isinstance(state, Failure):
+                return self._fail(job, state)
             reached = {"completed": len(job.bodies), "full": 0}.get(state, len(job.bodies) // 2)
             job.replies = {name: await self.script(body) for name, body in list(job.bodies.items())[:reached]}
             job.state = state

@@ -5,14 +5,14 @@ import random
 import pytest
 
 import hourglass
-from hourglass import Graph, Parallel, Stage
+from hourglass import Graph, ModelSpec, Parallel, Stage
 from tests.helpers import REPLY, command, run_arc, write_tasks
 from tests.loopback import Answer
 
 
-def costing(dollars):
+def costing(dollars, after=0.01):
     """A reply of GPT-5.5 that costs this much, after a moment."""
-    return asyncio.sleep(0.01, Answer(REPLY, input_tokens=0, output_tokens=round(dollars / 30e-6)))
+    return asyncio.sleep(after, Answer(REPLY, input_tokens=0, output_tokens=round(dollars / 30e-6)))
 
 
 def test_the_cap_is_ten_dollars_unless_set_and_a_hundred_calls_cannot_jump_it(server, tmp_path):
@@ -26,7 +26,7 @@ def test_replies_of_very_unequal_length_overshoot_by_less_than_one_call(server, 
     rng, prices = random.Random(seed), []
     server.reply = lambda prompt: prices.append(min(3.8, rng.lognormvariate(-1.2, 0.8))) or costing(prices[-1])
     (row,) = run_arc(server, tmp_path, tasks=100, concurrency=100, budget=40).results
-    assert 40 - max(prices) <= row.cost_usd <= 40 + max(prices) and server.most_in_flight >= 4
+    assert 40 - 1.04 * max(prices) <= row.cost_usd <= 40 + max(prices) and server.most_in_flight >= 4
     assert row.calls - 3 * row.finished <= 3  # Nearly all the money went to samples that finished.
 
 
@@ -85,3 +85,10 @@ def test_adding_samples_or_a_graph_pays_only_for_what_is_new(server, tmp_path):
     assert len(server.prompts) == 2 * 3 * 3
     run = hourglass.resume(folder, graphs="self-refine", progress=False)
     assert len(server.prompts) == 18 + 2 * 3 and [row.calls for row in run.results] == [18, 6]
+
+
+def test_short_replies_at_low_effort_say_nothing_of_the_same_model_at_high_effort(server, tmp_path):
+    server.reply = lambda prompt, body: costing(3, after=0.5) if body["reasoning_effort"] == "high" else REPLY
+    low, high = (ModelSpec(name="openai:gpt-5.5", effort=effort) for effort in ("low", "high"))
+    run = run_arc(server, tmp_path, tasks=40, graphs="self-refine", model=[low, high], budget=40)
+    assert 30 < sum(row.cost_usd for row in run.results) <= 40

@@ -90,6 +90,12 @@ def test_an_empty_reply_is_billed_and_drawn_again_a_bounded_number_of_times(serv
     assert (row.calls, row.output_tokens, row.errors) == (4, 3600, 0) and finish in next(iter(row.failures))
 
 
+def test_a_reply_past_the_limit_of_size_is_billed_and_not_read(server, tmp_path):
+    server.reply = lambda prompt: REPLY + " " * 1_000_000
+    (row,) = run_arc(server, tmp_path).results
+    assert row.calls == 4 and "limit of 1,000,000 characters" in next(iter(row.failures))
+
+
 @every_wire
 def test_a_task_beyond_the_models_context_fails_with_the_reason(server, tmp_path, wire):
     server.reply = lambda prompt: Failure("too_long") if is_task(prompt, 1) else REPLY
@@ -166,3 +172,11 @@ def test_a_shed_flex_call_waits_and_is_billed_at_half_price(server, tmp_path, wi
     server.reply = lambda prompt: Failure("shed") if next(calls) % 2 else REPLY
     (row,) = run_arc(server, tmp_path, model=ModelSpec(**server.model(wire)), tier="flex").results
     assert row.cost_usd == pytest.approx(3 * (0.0004 if wire == "gemini" else 0.001))
+
+
+def test_a_request_that_always_fails_does_not_block_the_others_for_good(server, tmp_path):
+    """With one call at a time, it cannot be told from an outage."""
+    server.reply = lambda prompt: Failure("server") if is_task(prompt, 0) else REPLY
+    run = run_arc(server, tmp_path, tasks=3, concurrency=1, patience=0.05)
+    (row,) = hourglass.resume(run.folder, progress=False).results
+    assert (row.finished, row.errors) == (2, 1)

@@ -102,6 +102,18 @@ def test_a_wrong_key_ends_a_batch_run_at_once(server, tmp_path):
         run_batch(server, tmp_path)
 
 
+@both_providers
+def test_leaving_the_tier_gives_up_a_job_that_is_gone_but_not_one_behind_a_wrong_key(server, tmp_path, wire):
+    server.ending = lambda job: Failure("key")
+    with pytest.raises(UserError):
+        run_batch(server, tmp_path, wire)
+    with pytest.raises(UserError, match="key"):
+        hourglass.resume(tmp_path / "run", tier="standard", progress=False)
+    assert not server.prompts
+    server.ending = lambda job: Failure(404)
+    assert hourglass.resume(tmp_path / "run", progress=False).complete and len(server.prompts) == 12
+
+
 def test_after_kill_9_the_job_is_collected_even_at_another_tier(server, tmp_path):
     polled = threading.Event()
     server.ending = lambda job: polled.set() or "running"

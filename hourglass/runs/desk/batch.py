@@ -10,7 +10,6 @@ from contextlib import aclosing
 from itertools import count
 from typing import Any, Protocol, TypeVar
 
-from hourglass.errors import UserError
 from hourglass.models import Fault, ModelSpec, faults
 from hourglass.models.jobs import Jobs, connect_jobs
 from hourglass.models.network import CALL_SECONDS
@@ -114,18 +113,11 @@ class Batches:
         requests = {call.name: call.request for call in calls}
         self._enqueued += size
         async with aclosing(connect_jobs(model.model_copy(update={"tier": "batch"}))) as jobs:
-            try:
-                sent = job or await self._submit(jobs, model, label, requests, maybe_sent=maybe_sent)
-                if isinstance(sent, Fault):
-                    answers: Answers = dict.fromkeys(requests, sent)
-                else:
-                    self._ledger.submitted(label, sent)
-                    answers = await self._collect(jobs, model, sent, requests)
-            except UserError as error:
-                if model.tier == "batch":
-                    raise
-                # The user has left the tier, which is how to give up a job that the provider no longer has.
-                answers = dict.fromkeys(requests, Fault(kind="transient", message=str(error)))
+            outcome: str | Answers | Fault = job or await self._submit(jobs, model, label, requests, maybe_sent)
+            if isinstance(outcome, str):
+                self._ledger.submitted(label, outcome)
+                outcome = await self._collect(jobs, model, outcome, requests)
+        answers: Answers = dict.fromkeys(requests, outcome) if isinstance(outcome, Fault) else outcome
         self._enqueued -= size
         if all(isinstance(answer, Fault) and answer.kind == "throttled" for answer in answers.values()):
             self._room = max(self._enqueued, size / 2)
@@ -135,7 +127,7 @@ class Batches:
         self._ledger.close(label)
 
     async def _submit(
-        self, jobs: Jobs, model: ModelSpec, label: str, requests: dict[str, Request], *, maybe_sent: bool
+        self, jobs: Jobs, model: ModelSpec, label: str, requests: dict[str, Request], maybe_sent: bool
     ) -> str | Fault:
         """The job's id, or why none was made, such as a queue with no room for it."""
 
@@ -157,14 +149,14 @@ class Batches:
 
         return await self._persist(model, once)
 
-    async def _collect(self, jobs: Jobs, model: ModelSpec, job: str, requests: dict[str, Request]) -> Answers:
+    async def _collect(self, jobs: Jobs, model: ModelSpec, job: str, requests: dict[str, Request]) -> Answers | Fault:
         pause = FIRST_POLL
         while (answers := await self._persist(model, lambda: jobs.collect(job, requests))) is None:
             await asyncio.sleep(pause := min(1.3 * pause, SLOWEST_POLL))
         return answers
 
-    async def _persist(self, model: ModelSpec, step: Callable[[], Awaitable[T]]) -> T:
-        """Try a step of the batch API until it works, or the run must stop."""
+    async def _persist(self, model: ModelSpec, step: Callable[[], Awaitable[T]]) -> T | Fault:
+        """Try a step of the batch API until it works, the job is given up, or the run must stop."""
         began, strikes = time.monotonic(), count(1)
         while True:
             try:
@@ -173,6 +165,8 @@ class Batches:
             except Exception as error:
                 fault = faults.from_exception(error)
             fault = fault.model_copy(update={"message": f"{model.name}, batch API: {fault.message}"})
+            if fault.status == 404 and model.tier != "batch":  # Leaving the tier gives up a job that is gone.
+                return Fault(kind="transient", message=fault.message)
             refuse_lasting(fault)
             if (failing := time.monotonic() - began) >= self._desk.retries.patience(model):
                 raise outage(failing, fault)

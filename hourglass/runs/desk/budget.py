@@ -9,6 +9,7 @@ from hourglass.models.keys import on_this_machine
 from hourglass.models.prices import cost
 from hourglass.runs.journal import Journal
 from hourglass.runs.plan import Plan
+from hourglass.runs.tables import dollars
 from hourglass.state import CallKey, Usage
 
 LONGEST_REPLY = 128_000
@@ -24,7 +25,7 @@ SampleId = tuple[str, str, int]
 
 @dataclass
 class Replies:
-    """What one model's replies at one stage have been like."""
+    """What the replies at one stage have been like, from one model at one effort."""
 
     count: int = 0
     total: int = 0
@@ -53,14 +54,13 @@ class Budget:
     def __init__(self, plan: Plan, journal: Journal) -> None:
         tokens = plan.settings.token_budget
         self.caps = Cap(plan.settings.budget), Cap(tokens or float("inf"))
-        self.replies: defaultdict[tuple[str, str], Replies] = defaultdict(Replies)
+        self.replies: defaultdict[tuple[ModelSpec, str], Replies] = defaultdict(Replies)
         self.open: dict[SampleId, list[Charge]] = {}
         """The calls of each sample that has started and not finished."""
         self._guess_prices = tokens is None
         self._calls = self._finished = self._finished_calls = 0
-        models = {model.name: model for model in plan.models}
-        for name, stage, usage in journal.bills():
-            self._learn(models[name], stage, usage)
+        for method, name, stage, longest, usage in journal.bills():
+            self._learn(plan.kit.methods[method].model_named(name), stage, usage, longest)
 
     def allows(self, key: CallKey, model: ModelSpec, prompt_tokens: int) -> bool:
         """Whether the call fits beside those in flight and, if it would start a sample, beside the started ones."""
@@ -83,7 +83,7 @@ class Budget:
         return bool(self.caps[0].held or (self.open and key[:3] not in self.open))
 
     def refusal(self, key: CallKey, model: ModelSpec, prompt_tokens: int) -> str:
-        dollars, tokens = self.caps
+        money, tokens = self.caps
         price, length = self._charge(model, self._estimate(key, model, prompt_tokens, cautious=False))
         if tokens.spent + length > tokens.limit:
             return (
@@ -92,8 +92,8 @@ class Budget:
             )
         guessed = " That counts an unknown price as GPT-5.5's: give --price." if self.guesses(model) else ""
         return (
-            f"The run has spent ${dollars.spent:,.2f} of its ${dollars.limit:,.2f} budget, and the next call may cost "
-            f"${price:,.2f}.{guessed} Resume with a higher --budget, which is the total for the run."
+            f"The run has spent {dollars(money.spent)} of its {dollars(money.limit)} budget, and the next call may "
+            f"cost {dollars(price)}.{guessed} Resume with a higher --budget, which is the total for the run."
         )
 
     def hold(self, key: CallKey, model: ModelSpec, prompt_tokens: int) -> None:
@@ -108,7 +108,7 @@ class Budget:
             cap.held_total = cap.held_total - amount if cap.held else 0.0  # No rounding error outlives the holds.
 
     def pay(self, key: CallKey, model: ModelSpec, prompt_tokens: int, usage: Usage) -> None:
-        seen = self._learn(model, key.stage, usage)
+        seen = self._learn(model, key.stage, usage, usage.output_tokens)
         seen.scale = max(seen.scale, usage.input_tokens / max(prompt_tokens, 1))
         if key[:3] in self.open:
             self.attribute(key, model, usage)
@@ -128,7 +128,7 @@ class Budget:
                 cap.open_total -= sum(amounts)
 
     def usual_tokens(self, key: CallKey, model: ModelSpec, prompt_tokens: int) -> float:
-        seen = self.replies[model.name, key.stage]
+        seen = self.replies[model, key.stage]
         return prompt_tokens * (seen.scale or 1) + seen.total / max(seen.count, 1)
 
     def guesses(self, model: ModelSpec) -> bool:
@@ -138,7 +138,7 @@ class Budget:
 
     def _estimate(self, key: CallKey, model: ModelSpec, prompt_tokens: int, *, cautious: bool) -> Usage:
         """A stage's first replies are its shortest, so the worst case fades only as more of them arrive."""
-        seen = self.replies[model.name, key.stage]
+        seen = self.replies[model, key.stage]
         if cautious:
             output = max(MARGIN * seen.longest, LONGEST_REPLY / (seen.count + 1))
         else:
@@ -147,20 +147,22 @@ class Budget:
         return _priced(model, _coarse(prompt), model.max_tokens or _coarse(output))
 
     def _charge(self, model: ModelSpec, usage: Usage) -> Charge:
-        dollars = usage.cost_usd
-        if dollars is None:  # Unknown when the call was made, but the user may have given a price since.
+        price = usage.cost_usd
+        if price is None:  # Unknown when the call was made, but the user may have given a price since.
             priced = model.model_copy(update={"price": STAND_IN}) if self.guesses(model) else model
-            dollars = cost(priced, usage, model.tier) or 0.0
-        return dollars, usage.input_tokens + usage.output_tokens
+            calls = usage.calls or 1  # Each is priced apart, since a long context costs more.
+            mean = Usage(**{name: -(-count // calls) for name, count in usage if name != "cost_usd"})
+            price = calls * (cost(priced, mean, model.tier) or 0.0)
+        return price, usage.input_tokens + usage.output_tokens
 
-    def _learn(self, model: ModelSpec, stage: str, usage: Usage) -> Replies:
-        self._calls += 1
+    def _learn(self, model: ModelSpec, stage: str, usage: Usage, longest: int) -> Replies:
+        self._calls += usage.calls
         for cap, amount in zip(self.caps, self._charge(model, usage), strict=True):
             cap.spent += amount
-        seen = self.replies[model.name, stage]
-        seen.count += 1
+        seen = self.replies[model, stage]
+        seen.count += usage.calls
         seen.total += usage.output_tokens
-        seen.longest = max(seen.longest, usage.output_tokens)
+        seen.longest = max(seen.longest, longest)
         return seen
 
     def _sample_cost(self, cap: Cap) -> float:

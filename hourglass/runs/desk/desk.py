@@ -17,6 +17,7 @@ from hourglass.runs.desk.throttle import Throttle
 from hourglass.runs.journal import Journal
 from hourglass.runs.plan import Plan
 from hourglass.runs.replay import Replay
+from hourglass.runs.store import disk_full
 from hourglass.state import CallKey, Reply, Request
 
 
@@ -110,6 +111,8 @@ class Desk:
             halting.cancel()
         if not self.halted:
             await self._gate.enter(ticket)
+            if not self.journal.has_room(len(self._flying) + 1):
+                self.halt(disk_full(self.journal.folder))
             if not self.halted:
                 return
             self._gate.leave(ticket, None)
@@ -180,12 +183,14 @@ class Desk:
     def _judge(self, key: CallKey, model: ModelSpec, fault: Fault) -> None:
         if fault.kind == "rejected":
             return
-        if fault.kind == "setup" and fault.status in (400, 422) and self.budget.replies[model.name, key.stage].count:
+        if fault.kind == "setup" and fault.status in (400, 422) and self.budget.replies[model, key.stage].count:
             raise Lost(fault.message)  # Others like it have worked, and one odd request must not block them all.
         try:
             self.retries.failed(key, model, fault, self._flying)
         except (Stopped, UserError) as cause:
-            raise self.halt(cause) from None
+            first = self.halt(cause)
+            # The outage may be this one request's. As a loss, it goes last in the next sitting and blocks no other.
+            raise (Lost(fault.message) if fault.kind == "transient" else first) from None
 
     def _pay(self, key: CallKey, model: ModelSpec, request: Request, reply: Reply) -> None:
         self.budget.pay(key, model, request.tokens, reply.usage)

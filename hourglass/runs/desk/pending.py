@@ -56,6 +56,5 @@ class Ledger:
         query = f"SELECT key, model, request FROM pending WHERE {column} = ? ORDER BY rowid"
         for stored, name, request in self._journal.db.execute(query, (value,)):
             key = CallKey(*from_json(stored))
-            model = next(model for model in self._methods[key.method].models.values() if model.name == name)
-            calls.append(Pending(key, model, self._journal.get_request(request)))
+            calls.append(Pending(key, self._methods[key.method].model_named(name), self._journal.get_request(request)))
         return calls
