@@ -13,6 +13,7 @@ from hourglass.errors import UserError
 from hourglass.files import replacing
 
 FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+FORMULA_WITHIN = re.compile(r"[;,\t]\s*[=+\-@]")  # a spreadsheet may split an unquoted cell at any of these
 HARMLESS = re.compile(r"\s*[+-]?(?:[$€£]?[\d.,]+(?:[eE][+-]?\d+)?%?)?\s*")  # a plain number, or a lone sign
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -44,10 +45,16 @@ def _write_delimited(path: Path, file: TextIO, rows: Iterable[dict[str, Any]]) -
     rest = iter(rows)
     head = rows if isinstance(rows, list) else list(islice(rest, HEAD_LINES))
     columns = dict.fromkeys(chain.from_iterable(head))
-    writer = csv.writer(file, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
-    writer.writerow(map(as_cell, columns))
+    separator = "\t" if path.suffix.lower() == ".tsv" else ","
+    plain, quoted = (csv.writer(file, delimiter=separator, quoting=how) for how in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL))
+
+    def write(values: Iterable[Any]) -> None:
+        cells = list(map(as_cell, values))
+        (quoted if FORMULA_WITHIN.search("".join(cells)) else plain).writerow(cells)
+
+    write(columns)
     for row in head if head is rows else chain(head, rest):
         if not row.keys() <= columns.keys():
             late = next(name for name in row if name not in columns)
             raise UserError(f"{path}: the key {late!r} appears after the header is written. Write a .jsonl file.")
-        writer.writerow(map(as_cell, map(row.get, columns)))
+        write(map(row.get, columns))

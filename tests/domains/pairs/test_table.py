@@ -116,6 +116,11 @@ def test_no_cell_becomes_a_formula_and_numbers_stay_numbers(tmp_path):
     assert json.loads((tmp_path / "t.jsonl").read_text()) == {"a": "=1+1"}
 
 
+def test_a_formula_behind_another_separator_is_quoted(tmp_path):
+    write_rows(tmp_path / "t.csv", [{"a": "x;=1+1"}, {"a": "x;y"}])
+    assert (tmp_path / "t.csv").read_text() == 'a\n"x;=1+1"\nx;y\n'
+
+
 def test_only_a_table_is_written_over(tmp_path):
     with pytest.raises(UserError, match=r"cannot be written as \.sqlite"):
         write_rows(tmp_path / "journal.sqlite", [{"a": 1}])
