@@ -6,6 +6,7 @@ loaded, such as a prompt, need not exist. A module that a function imports only 
 
 import dis
 import io
+import marshal
 import pickle
 import sys
 import sysconfig
@@ -51,6 +52,8 @@ class _Packer(cloudpickle.Pickler):
         self._loaders: list[Any] = []
 
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):  # cloudpickle would drop the file's name, which error messages need
+            return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, type | FunctionType | ModuleType | _lru_cache_wrapper):
             name = value.__name__ if isinstance(value, ModuleType) else value.__module__
             module = sys.modules.get(name)
