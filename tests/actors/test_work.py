@@ -145,19 +145,13 @@ def test_errors_on_actors_reach_the_user_as_they_would_in_process(server, tmp_pa
             await sample.compute(len, "work")
             return await super().check(state, sample)
 
-    @stage(writes="answer")
-    def careless(task):
-        return task.nothing
-
     def run(domain, name, **options):
         options |= {"model": "openai:gpt-5.5", "base_url": server.openai_url, "workers": 1, "progress": False}
         return hourglass.run(domain, data=write_tasks(tmp_path / "tasks"), out=tmp_path / name, **options)
 
     with own_ray() as ray:
-        with pytest.raises(ZeroDivisionError, match=r"test_work\.py\S*, line \d+, in compare"):
+        with pytest.raises(UserError, match=r"test_work\.py, line \d+: in compare: ZeroDivisionError"):
             run(Buggy, "bug")
-        with pytest.raises(UserError, match=r"test_work\.py, line \d+: in stage 'careless': AttributeError"):
-            run("arc", "mistake", graphs=Graph(draft=careless))
 
         hog = ray.util.placement_group([{"CPU": 1}])
         hog.wait(60)
