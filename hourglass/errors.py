@@ -25,6 +25,10 @@ class Lost(Exception):
     """Infrastructure cost us one sample. It is never scored, and `resume` tries it again."""
 
 
+class InvalidOutput(Exception):
+    """A reply of no use. The stage tries again, a bounded number of times, and then the sample fails."""
+
+
 def unknown(kind: str, name: str, known: "list[str]") -> UserError:
     """The error for a name that is not among `known`, with the nearest ones."""
     from difflib import get_close_matches
@@ -36,9 +40,11 @@ def unknown(kind: str, name: str, known: "list[str]") -> UserError:
 
 
 def explain(error: "ValidationError") -> str:
-    """Pydantic's first complaint as `place: cause`."""
-    first = error.errors()[0]
-    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"]).lstrip(".")
+    """Pydantic's first complaint as `place: cause`. Of a union, it is that of the member which got furthest."""
+    complaints = error.errors()
+    first = max((c for c in complaints if c["loc"][:1] == complaints[0]["loc"][:1]), key=lambda c: len(c["loc"]))
+    parts = [part for part in first["loc"] if "[" not in str(part) and part not in ("str", "ModelSpec")]
+    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in parts).lstrip(".")
     cause = first["msg"].removeprefix("Value error, ")
     return f"{place}: {cause}" if place else cause
 
@@ -64,16 +70,16 @@ def is_users(file: str) -> bool:
 
 
 @contextmanager
-def blaming() -> Iterator[None]:
+def blaming(what: str | None = None) -> Iterator[None]:
     """Around whatever may call a user's code. An exception that passed through that code is their mistake."""
     try:
         yield
-    except (UserError, Stopped, Lost):
+    except (UserError, Stopped, Lost, InvalidOutput):
         raise
     except Exception as error:
         for frame in reversed(traceback.extract_tb(error.__traceback__)):
             if is_users(frame.filename):
-                raise blame(error, frame.name, frame.filename) from error
+                raise blame(error, what or frame.name, frame.filename) from error
         raise
 
 

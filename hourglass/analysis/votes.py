@@ -1,6 +1,5 @@
 """Vote again over stored samples, for free: accuracy against cost under other policies, N and K."""
 
-import asyncio
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 
 from rich.console import RenderableType
 
+from hourglass.analysis.series import awaitable
 from hourglass.errors import UserError, blame, unknown
 from hourglass.runs import tables
 from hourglass.runs.decisions import Marks, by_task, mark
@@ -76,15 +76,16 @@ class _Stored(NamedTuple):
 def vote(
     run: str | Path | Run,
     *,
-    consensus: Sequence[int] = (2, 3, 4),
-    max_runs: Sequence[int] = (),
-    policies: Sequence[str | Policy] = tuple(POLICIES),
+    consensus: int | Sequence[int] = (2, 3, 4),
+    max_runs: int | Sequence[int] = (),
+    policies: str | Policy | Sequence[str | Policy] = tuple(POLICIES),
 ) -> Votes:
     """A policy is a built-in name, `FILE.py:FUNCTION`, or a function. By default K is the run's own."""
     run = run if isinstance(run, Run) else Run(run)
+    consensus, max_runs = ([given] if isinstance(given, int) else given for given in (consensus, max_runs))
     if min([*consensus, *max_runs], default=1) < 1:
         raise UserError("--consensus and --max-runs must be at least 1.")
-    named = dict(map(_policy, policies))
+    named = dict(map(_policy, [policies] if isinstance(policies, str) or callable(policies) else policies))
     caps = max_runs or [max(row.samples for row in run.results)]
     tallies = []
     for method in run.manifest.methods:
@@ -94,8 +95,7 @@ def vote(
     return Votes(tallies, run.manifest.caveats)
 
 
-async def avote(run: str | Path | Run, **options: Any) -> Votes:
-    return await asyncio.to_thread(vote, run, **options)
+avote = awaitable(vote)
 
 
 def _policy(given: str | Policy) -> tuple[str, Policy]:

@@ -56,11 +56,11 @@ class Sample:
 
     async def walk(self, graph: "Compiled") -> Outcome:
         predictions, failure = (), None
-        with blaming():
-            try:
+        try:
+            with blaming():
                 predictions = await (self.job.errand(self) if self.job.errand else self._predict(graph))
-            except InvalidOutput as error:
-                failure = str(error)
+        except InvalidOutput as error:
+            failure = str(error)
         steps, consulted = tuple(self.steps), tuple(self.consulted)
         return Outcome(predictions=predictions, steps=steps, consulted=consulted, failure=failure)
 

@@ -3,6 +3,7 @@
 import inspect
 import sys
 from collections.abc import Iterator
+from functools import partial
 from types import CodeType
 from typing import Any
 
@@ -32,6 +33,8 @@ def essence(*roots: Any) -> list[str]:
             waiting += value
         elif isinstance(value, Stage):
             waiting += vars(value).values()
+        elif isinstance(value, partial):
+            waiting += [value.func, value.args, *value.keywords.items()]
         elif isinstance(value, property):
             waiting.append(value.fget)
         elif isinstance(value, type):

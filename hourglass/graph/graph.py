@@ -73,7 +73,8 @@ class Graph:
             writes = tuple(name for name in stage.writes if name not in without)
             return replace(stage, **{"reads": reads, "writes": writes, **changes})
 
-        transient = [name for name in self.transient if stages or name not in without]
+        written = {field for stage in self.stages for field in change(stage).writes}
+        transient = [name for name in self.transient if name in written]
         return Graph(tuple(_map(change, self.draft)), tuple(_map(change, self.revise)), transient)
 
     def after(self, first: Stage, *, shared: bool = True) -> "Graph":

@@ -5,16 +5,14 @@ from collections.abc import Iterator
 from textwrap import dedent
 from typing import NamedTuple
 
+from hourglass.errors import InvalidOutput
+
 MAX_REPLY_CHARACTERS = 1_000_000
 
 _TAG = re.compile(r'\\?<\*{0,2}(?P<closing>/?)\*{0,2} ?(?P<name>\w{1,64})(?: \w+="[^"<]*")* ?\*{0,2}\\?>')
 _FENCE = re.compile(r"(?P<before>.*?)(?P<ticks>`{3,}|~{3,})[ \t]*(?P<label>[\w+#-]*)(?P<after>.*)")
 _LANGUAGES = {"py": "python", "python3": "python", "systemverilog": "verilog", "sv": "verilog", "v": "verilog"}
 _OUR_TAGS = {"phi", "scaffold", "rule", "plan", "codebook", "ranking", "answer", "feedback", "think", "thinking"}
-
-
-class InvalidOutput(Exception):
-    """A reply of no use. The stage tries again, a bounded number of times, and then the sample fails."""
 
 
 class _Span(NamedTuple):

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
-from hourglass.errors import Lost, Stopped, UserError, blame, explain
+from hourglass.errors import UserError, blaming, explain
 from hourglass.files import read_text
-from hourglass.graph.replies import InvalidOutput
 from hourglass.state import Feedback, State, Task
 from hourglass.threads import off_loop
 
@@ -85,15 +84,11 @@ class Stage:
         arguments = copy.deepcopy(view)  # every sample of a task shares its examples
         if self.holds_context:
             arguments["context"] = context
-        try:
+        with blaming(f"stage {self.name!r}"):
             if inspect.iscoroutinefunction(function):
                 result = await function(**arguments)
             else:
                 result = await off_loop(lambda: function(**arguments))
-        except (InvalidOutput, Lost, Stopped, UserError):
-            raise
-        except Exception as error:
-            raise blame(error, f"stage {self.name!r}", inspect.getfile(inspect.unwrap(function))) from error
         return self._validate({self.writes[0]: result} if len(self.writes) == 1 else result)
 
     def _validate(self, wrote: Any) -> dict[str, Any]:

@@ -70,6 +70,7 @@ def competition_rows(journal: Journal, method: str, contests: Sequence[Competiti
             update={
                 "method": method if alone else f"{method} C-{contest.consensus}",
                 "samples": contest.max_runs,
+                "best_of_k": None,
                 "complete": len(decided) == row.tasks,
                 "consensus": contest.consensus,
                 "decided": len(decided),

@@ -5,12 +5,13 @@ import shlex
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import ExitStack
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, ParamSpec
 
 from pydantic import ValidationError
 
-from hourglass.errors import Stopped, UserError, explain
+from hourglass.errors import Stopped, UserError, explain, unknown
 from hourglass.runs.compete import hold_competitions
 from hourglass.runs.journal import Journal, Manifest, digest
 from hourglass.runs.loading import by_name
@@ -25,6 +26,9 @@ P = ParamSpec("P")
 
 
 def configure(*args: Any, **options: Any) -> Settings:
+    known = [field.name for field in fields(Settings)]
+    if wrong := [name for name in options if name not in known]:
+        raise unknown("option", wrong[0], known)
     try:
         return Settings(*args, **options)
     except ValidationError as error:
@@ -99,6 +103,8 @@ async def _sit(plan: Plan, open_journal: Callable[[], Journal]) -> Run:
         await (hold_competitions(sweep) if plan.settings.competitions else sweep.grid())
     halted = sweep.desk.halted
     if halted and not isinstance(halted, Stopped):
+        if isinstance(halted, UserError):
+            halted.__notes__ = []  # LangGraph's, which name its own tasks
         if sweep.desk.spent.calls:
             folder = shlex.quote(str(sweep.journal.folder))
             halted.add_note(
@@ -112,8 +118,9 @@ async def _sit(plan: Plan, open_journal: Callable[[], Journal]) -> Run:
 def _changed(before: Manifest, changes: dict[str, Any]) -> Settings:
     stored = before.settings
     for name in changes.keys() & FIXED:
-        if name != "domain" or stored[name] is not None:
+        if changes[name] != stored.get(name) and (name != "domain" or stored[name] is not None):
             raise UserError(f"A run's {name} cannot change, since its samples would not be alike. Start a new run.")
+    changes = {name: value for name, value in changes.items() if name not in FIXED or name == "domain"}
     merged = overridden(stored, changes)
     merged["graphs"] = stored["graphs"] | by_name(changes.get("graphs"))
     if "reuse" not in changes and stored.get("reuse") and not Path(stored["reuse"]).exists():

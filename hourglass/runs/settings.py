@@ -109,5 +109,7 @@ def overridden(settings: dict[str, Any], changes: Mapping[str, Any]) -> dict[str
     for model in model_tables(settings):
         for option in changes.keys() & MODEL_OPTIONS:
             model.pop(option, None)
-    merged = {name: {**settings.get(name, {}), **changes[name]} for name in changes.keys() & {"options", "roles"}}
+    merged = {
+        name: {**settings.get(name, {}), **(changes[name] or {})} for name in changes.keys() & {"options", "roles"}
+    }
     return {**settings, **changes, **merged}

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from copy import copy
+from dataclasses import replace
 from typing import Any
 
 from rich import box
-from rich.console import Console
-from rich.table import Table
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.table import Column, Table
 from rich.text import Text
 
 from hourglass.runs.scores import Row
@@ -29,9 +32,39 @@ def dollars(amount: float | None) -> str:
     return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
 
 
+class _Table(Table):
+    """Where it is too wide, it goes on below with its labels again, so that no figure is broken over lines."""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        if console.measure(self, options=options.update_width(10_000)).maximum <= options.max_width:
+            yield from super().__rich_console__(console, options)
+            return
+        labels = [column for column in self.columns if column.justify == "left"]
+        spare = options.max_width - min(sum(_width(column) + 2 for column in labels), options.max_width // 3) - 3
+        parts, room = [copy(labels)], spare
+        for column in map(copy, self.columns[len(labels) :]):
+            width = column.width = max(1, min(_width(column), spare - 2))
+            if width + 2 > room:
+                parts.append(copy(labels))
+                room = spare
+            parts[-1].append(column)
+            room -= width + 2
+        for index, columns in enumerate(parts):
+            part = copy(self)
+            part.columns = [replace(column, _index=place) for place, column in enumerate(columns)]
+            part.title = None if index else self.title
+            yield from Table.__rich_console__(part, console, options)
+
+
+def _width(column: Column) -> int:
+    return max(cell_len(str(text)) for text in (*str(column.header).split(), *column.cells, ""))
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None, labels: int = 1) -> Table:
-    """`labels` columns of words, then figures. A narrow terminal folds cells and never cuts one."""
-    made = Table(title=title and plain(title, "bold"), title_justify="left", box=box.SIMPLE_HEAD, collapse_padding=True)
+    """`labels` columns of words, then figures. No cell is ever cut."""
+    made = _Table(
+        title=title and plain(title, "bold"), title_justify="left", box=box.SIMPLE_HEAD, collapse_padding=True
+    )
     for index, name in enumerate(header):
         made.add_column(plain(name), justify="left" if index < labels else "right", overflow="fold")
     for row in rows:

@@ -74,3 +74,12 @@ def test_a_graph_pickles_and_compiles_to_a_langgraph_with_a_node_for_each_stage(
     graph = pickle.loads(pickle.dumps(GRAPHS[name]))
     assert graph == GRAPHS[name]
     assert set(graph.flow.stages) <= set(Compiled(graph).langgraph.get_graph().nodes)
+
+
+def test_an_edit_that_leaves_no_writer_of_a_transient_field_drops_it():
+    assert not GRAPHS["hourglass"].edit("induce", "deduce", without="scaffold").transient
+
+
+def test_a_branch_cannot_be_empty():
+    with pytest.raises(UserError, match="each branch a stage"):
+        Parallel(GRAPHS["hourglass"].draft, ())

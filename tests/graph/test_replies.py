@@ -3,7 +3,8 @@ import random
 
 import pytest
 
-from hourglass.graph.replies import InvalidOutput, fenced, tagged
+from hourglass import InvalidOutput
+from hourglass.graph.replies import fenced, tagged
 
 
 @pytest.mark.parametrize(

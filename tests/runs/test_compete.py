@@ -65,7 +65,7 @@ def test_the_ranker_sees_support_results_phi_and_rule_but_not_the_consensus(serv
 
 
 def test_when_the_provider_refuses_the_rankers_prompt_the_fixed_order_holds(server, tmp_path):
-    [row] = compete(server, tmp_path, "12R1", Failure("context")).results
+    [row] = compete(server, tmp_path, "12R1", Failure("too_long")).results
     assert (row.complete, row.slot1, row.pass_at_2) == (True, 0, 1)
 
 
@@ -140,7 +140,7 @@ def test_voting_again_is_free_and_says_where_samples_are_too_few(server, tmp_pat
     assert found["fits-first", 2] == (1, 4, [])
     assert found["mine.py:first_fit", 2] == (1, 3, [])
     assert "0.0%–100.0%" in repr(hourglass.vote(run))
-    assert hourglass.vote(run, consensus=[4], max_runs=[3]).results[0].too_few == ()
+    assert hourglass.vote(run, consensus=4, max_runs=3, policies="consensus").results[0].too_few == ()
     assert len(server.prompts) == 5
     with pytest.raises(UserError, match="neither None nor a ballot's prediction"):
         hourglass.vote(run, policies=[lambda ballots, n: True])

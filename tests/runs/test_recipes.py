@@ -95,6 +95,7 @@ def test_paths_are_relative_to_the_recipe(server, tmp_path):
         ("competitions = [{ concensus = 2 }]", "Unknown key 'concensus'"),
         ('[published.m]\nraw = { "pas@1" = 3 }', "Unknown figure 'pas@1'"),
         ('samples = "many"', "samples: Input should be a valid integer"),
+        ('model = [{ name = "openai:gpt-5.5", effort = "lo" }]', r"model\[0\].effort: Input should be 'none'"),
         ("samples = ", "line 2"),
     ],
 )

@@ -1,6 +1,7 @@
 """A run keeps every reply, and resumes without paying for one twice."""
 
 import asyncio
+import io
 import json
 import signal
 import sqlite3
@@ -11,6 +12,7 @@ from itertools import combinations
 from statistics import fmean
 
 import pytest
+from rich.console import Console
 
 import hourglass
 from hourglass import Graph, Run, UserError
@@ -57,7 +59,7 @@ def test_all_120_tasks_survive_a_kill_half_way(server, tmp_path, wire, how):
 
 def test_a_finished_run_resumes_for_nothing_and_grows_for_what_is_new(server, tmp_path):
     first = run_arc(server, tmp_path, tasks=2)
-    assert hourglass.resume(first.folder).results == first.results
+    assert hourglass.resume(first.folder, rounds=5).results == first.results
     assert len(server.prompts) == 6
     grown = hourglass.resume(first.folder, samples=2, graphs="self-refine")
     assert [(row.method, row.finished) for row in grown.results] == [("hourglass", 4), ("self-refine", 4)]
@@ -174,3 +176,14 @@ def test_an_earlier_run_replays_for_nothing(server, tmp_path):
 async def test_both_forms_work_inside_a_running_loop(server, tmp_path):
     blocking = run_arc(server, tmp_path)
     assert (await hourglass.aresume(blocking.folder, samples=2)).results[0].finished == 2
+
+
+@pytest.mark.parametrize("width", [40, 60, 80])
+def test_a_narrow_terminal_breaks_no_figure(server, tmp_path, width):
+    run = run_arc(server, tmp_path, graphs="hourglass-strict", model=["openai:gpt-5.5", "openai:gpt-4o"], samples=2)
+    console = Console(width=width, file=io.StringIO())
+    console.print(run)
+    shown = console.file.getvalue()
+    assert max(map(len, shown.splitlines())) <= width
+    assert shown.count("100.0% / 100.0%") == shown.count("600 / 300") == 2
+    assert "$0.0120" in shown
