@@ -4,6 +4,7 @@ import sysconfig
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -62,9 +63,10 @@ def blame(error: BaseException, what: str, file: str | None) -> UserError:
     return UserError(f"{file}{f', line {lines[-1]}' if lines else ''}: in {what}: {cause}")
 
 
-def is_users(file: str) -> bool:
+@cache
+def is_users(file: str | None) -> bool:
     """Whether a file is Python source that is neither ours nor installed."""
-    path = Path(file)
+    path = Path(file or "")
     given = any(path.is_relative_to(folder) for folder in (Path(__file__).parent, sysconfig.get_path("stdlib")))
     return path.suffix == ".py" and not given and not {"site-packages", "dist-packages"} & set(path.parts)
 

@@ -9,7 +9,6 @@ import io
 import marshal
 import pickle
 import sys
-import sysconfig
 from collections.abc import Callable, Iterator
 from functools import _lru_cache_wrapper, cache, lru_cache
 from importlib.machinery import ModuleSpec, PathFinder
@@ -21,6 +20,7 @@ import cloudpickle
 from pydantic import BaseModel
 
 from hourglass.domains.base import Domain
+from hourglass.errors import is_users
 
 Sources = dict[str, tuple[str, bytes]]
 """The path and text of modules, by name."""
@@ -57,7 +57,7 @@ class _Packer(cloudpickle.Pickler):
         if isinstance(value, type | FunctionType | ModuleType | _lru_cache_wrapper):
             name = value.__name__ if isinstance(value, ModuleType) else value.__module__
             module = sys.modules.get(name)
-            if module is None or name == "__main__" or _is_users(name, getattr(module, "__file__", None)):
+            if module is None or name == "__main__" or is_users(getattr(module, "__file__", None)):
                 if isinstance(value, _lru_cache_wrapper):  # which would go by name
                     return _cached, (value.__wrapped__, value.cache_parameters())
                 if isinstance(value, type) and issubclass(value, Domain):
@@ -80,15 +80,6 @@ def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
     return lru_cache(**parameters)(function)
 
 
-@cache
-def _is_users(module: str, file: str | None) -> bool:
-    """Whether a module is Python source that is neither ours nor installed."""
-    if not file or not file.endswith(".py") or module.partition(".")[0] == "hourglass":
-        return False
-    installed = {"site-packages", "dist-packages"} & set(Path(file).parts)
-    return not installed and not Path(file).is_relative_to(sysconfig.get_path("stdlib"))
-
-
 @lru_cache(maxsize=4096)
 def _imported_by(code: CodeType, package: str) -> Sources:
     """The user's modules that this code imports when it runs, and those that they import."""
@@ -98,7 +89,7 @@ def _imported_by(code: CodeType, package: str) -> Sources:
         waiting.append(package.partition(".")[0])
     while waiting:
         for name, file in _files(waiting.pop()):
-            if name not in sources and _is_users(name, str(file)):
+            if name not in sources and is_users(str(file)):
                 sources[name] = str(file), file.read_bytes()
                 waiting += _imports(compile(sources[name][1], file, "exec", dont_inherit=True))
     return sources
@@ -118,7 +109,7 @@ def _files(name: str) -> Iterator[tuple[str, Path]]:
         yield name, Path(spec.origin)
     elif spec:
         for folder in map(Path, spec.submodule_search_locations or ()):
-            if _is_users(name, str(folder / "__init__.py")):
+            if is_users(str(folder / "__init__.py")):
                 for file in folder.rglob("*.py"):
                     yield ".".join((name, *file.relative_to(folder).with_suffix("").parts)), file
 

@@ -50,7 +50,7 @@ def essence(*roots: Any) -> list[str]:
 
 
 def _is_users_class(kind: type) -> bool:
-    return kind.__module__ == "__main__" or is_users(getattr(sys.modules.get(kind.__module__), "__file__", None) or "")
+    return kind.__module__ == "__main__" or is_users(getattr(sys.modules.get(kind.__module__), "__file__", None))
 
 
 def _named_by(function: Any) -> Iterator[Any]:
@@ -58,7 +58,7 @@ def _named_by(function: Any) -> Iterator[Any]:
     for value in (function.__globals__.get(name) for name in names if not name.startswith("__")):
         if not inspect.ismodule(value):
             yield value
-        elif is_users(getattr(value, "__file__", None) or ""):
+        elif is_users(getattr(value, "__file__", None)):
             yield from (vars(value).get(name) for name in names if not name.startswith("__"))
     yield from inspect.getclosurevars(function).nonlocals.values()
 
