@@ -1,6 +1,8 @@
 """Queries and CPU time of the learners, the oracle against listing words, and TTT on a large target.
 
 python benchmarks/automata.py [learners|oracle|large]... [--count N] [--seed S]
+
+With automata-lib installed, `python -m benchmarks.automata oracle --library` lists the words as the paper's code does.
 """
 
 import argparse
@@ -41,6 +43,25 @@ def by_listing(target, hypothesis):
     return Random(0).choice(differing)
 
 
+def by_library(target, hypothesis):
+    """The paper's way: minimise the automaton of the differing words, and list only those."""
+    from automata.fa.dfa import DFA as LIBRARY_DFA
+
+    one, other = (
+        LIBRARY_DFA(
+            states=set(range(dfa.size)),
+            input_symbols=set(dfa.alphabet),
+            transitions={i: dict(zip(dfa.alphabet, row, strict=True)) for i, row in enumerate(dfa.transitions)},
+            initial_state=dfa.start,
+            final_states=set(dfa.accepting),
+        )
+        for dfa in (target, hypothesis)
+    )
+    differing = one.symmetric_difference(other)
+    shortest = differing.minimum_word_length()
+    return Random(0).choice([word for more in range(SLACK + 1) for word in differing.words_of_length(shortest + more)])
+
+
 def near_miss(target):
     """The target with its deepest state's label flipped."""
     return DFA.of(target.alphabet, target.transitions, [*target.labels[:-1], not target.labels[-1]])
@@ -54,8 +75,9 @@ def oracle(options):
         "TTT's last wrong one": [(t, own[-1]) for t, own in zip(targets, wrong, strict=True)],
         "the deepest state flipped": [(t, near_miss(t)) for t in targets],
     }
+    ways = counterexample, by_library if options.library else by_listing
     for name, pairs in cases.items():
-        counting, listing = ([timed(way, *pair)[1] for pair in pairs] for way in (counterexample, by_listing))
+        counting, listing = ([timed(way, *pair)[1] for pair in pairs] for way in ways)
         ratios = [slow / quick for slow, quick in zip(listing, counting, strict=True)]
         print(
             f"50 states, {name}: counting {fmean(counting) * 1e3:.3f} ms, listing {fmean(listing) * 1e3:.1f} ms,"
@@ -76,6 +98,7 @@ if __name__ == "__main__":
     parser.add_argument("--seed", default="benchmark")
     parser.add_argument("--learner", action="append", choices=LEARNERS)
     parser.add_argument("--band", action="append", type=int, help="its lower size")
+    parser.add_argument("--library", action="store_true")
     options = parser.parse_args()
     for name in options.parts:
         parts[name](options)
