@@ -25,7 +25,7 @@ class Client(ChatOpenAI):
         body: Any = response if isinstance(response, dict) else response.model_dump(warnings=False)
         if not body.get("choices"):
             raise ValueError(body.get("error") or {"message": "the reply has no choice"})
-        choice = body["choices"][0]
+        choice: Any = body["choices"][0]
         if choice.get("error"):
             raise ValueError(choice["error"])
         message = choice["message"] = (choice.get("message") or {}) | {"role": "assistant"}  # Null when blocked.

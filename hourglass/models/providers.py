@@ -39,10 +39,14 @@ def connect(spec: ModelSpec) -> Model:
     return Chat(spec)
 
 
-def preflight(spec: ModelSpec) -> None:
-    """Raises UserError for whatever is wrong that can be known with no network."""
+def check_name(spec: ModelSpec) -> None:
     if not spec.provider or not spec.model:
         raise UserError(f"The model {spec.name!r} is not of the form PROVIDER:NAME, such as {EXAMPLES}.")
+
+
+def preflight(spec: ModelSpec) -> None:
+    """Raises UserError for whatever is wrong that can be known with no network."""
+    check_name(spec)
     if spec.provider == "replay" or spec.tier == "files":
         return
     if spec.provider not in ("openai", "google"):

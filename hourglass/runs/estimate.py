@@ -13,6 +13,7 @@ from hourglass.errors import UserError
 from hourglass.graph.prompts import Prompts
 from hourglass.models import ModelSpec
 from hourglass.models.prices import cost
+from hourglass.models.providers import check_name
 from hourglass.runs import tables
 from hourglass.runs.journal import Journal
 from hourglass.runs.launch import configure
@@ -93,6 +94,8 @@ def estimate(domain: Any, *, like: str | Path | None = None, **options: Any) -> 
 
 def foresee(settings: Settings, like: str | Path | None = None) -> Estimate:
     plan = make_plan(settings)
+    for model in plan.models:
+        check_name(model)
     rows = tuple(_forecast(plan, name, like) for name in plan.kit.methods)
     source = like or "the paper's ARC runs. For a closer estimate, run a few tasks and add --like RUN"
     notes = [f"Reply lengths and rounds are from {source}."]

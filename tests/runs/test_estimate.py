@@ -40,3 +40,8 @@ def test_an_earlier_run_predicts_a_larger_one(server, tmp_path):
     assert row.calls == (300, 300, 300) and row.cost_usd[1] == pytest.approx(50 * earlier.results[0].cost_usd)
     with pytest.raises(hourglass.UserError, match="no finished sample of raw"):
         hourglass.estimate("arc", graphs="raw", **options)
+
+
+def test_a_dry_run_refuses_a_model_with_no_provider():
+    with pytest.raises(hourglass.UserError, match="PROVIDER:NAME"):
+        hourglass.estimate("arc", model="gpt-5.5", limit=1)

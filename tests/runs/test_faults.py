@@ -118,6 +118,14 @@ def test_a_lost_sample_is_not_scored_and_resume_retries_it(server, tmp_path, fai
     assert (row.finished, row.errors, row.calls) == (6, 0, 18)
 
 
+def test_an_option_that_is_refused_on_resume_does_not_lose_every_sample(server, tmp_path):
+    folder = run_arc(server, tmp_path).folder
+    server.reply = lambda prompt: Failure("parameter")
+    with pytest.raises(UserError, match="its options"):
+        hourglass.resume(folder, samples=1000, tier="flex", progress=False)
+    assert len(server.prompts) < 200
+
+
 def test_an_outage_shorter_than_the_patience_loses_nothing(server, tmp_path):
     calls = count()
     server.reply = lambda prompt: Failure("server") if 1 <= next(calls) < 40 else REPLY

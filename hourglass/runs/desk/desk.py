@@ -183,10 +183,8 @@ class Desk:
     def _judge(self, key: CallKey, model: ModelSpec, fault: Fault) -> None:
         if fault.kind == "rejected":
             return
-        if fault.kind == "setup" and fault.status in (400, 422) and self.budget.replies[model, key.stage].count:
-            raise Lost(fault.message)  # Others like it have worked, and one odd request must not block them all.
         try:
-            self.retries.failed(key, model, fault, self._flying)
+            self.retries.failed(key, model, fault, self._flying, usual=self.budget.replies[model, key.stage].count > 0)
         except (Stopped, UserError) as cause:
             first = self.halt(cause)
             # The outage may be this one request's. As a loss, it goes last in the next sitting and blocks no other.

@@ -2,6 +2,7 @@
 
 import random
 import time
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -10,6 +11,8 @@ from hourglass.models import Fault, ModelSpec
 from hourglass.state import CallKey
 
 ATTEMPTS = 10
+ODD_IN_A_ROW = 100
+"""More bad requests than this are not odd ones: an option has changed, or the provider has."""
 FIRST_WAIT, LONGEST_WAIT = 0.1, 30.0
 PATIENCE = 300.0
 """Seconds for which every call may fail before the run stops. Flex is shed for longer, and a wrong URL for ever."""
@@ -29,6 +32,7 @@ class Retries:
         self._answered: dict[ModelSpec, float] = {}
         self._failing: dict[ModelSpec, float] = {}
         """Since when each model has given nothing but faults."""
+        self._odd: Counter[ModelSpec] = Counter()
         self.latest: Fault | None = None
         """The last attempt's fault, if it had one."""
 
@@ -41,10 +45,17 @@ class Retries:
         self.latest = None
         self._calls.pop(key, None)
         self._failing.pop(model, None)
+        self._odd.pop(model, None)
         self._answered[model] = time.monotonic()
 
-    def failed(self, key: CallKey, model: ModelSpec, fault: Fault, flying: Iterable[CallKey]) -> None:
-        """Returns if the call should be made again. Raises UserError or Stopped for the run, Lost for the sample."""
+    def failed(self, key: CallKey, model: ModelSpec, fault: Fault, flying: Iterable[CallKey], *, usual: bool) -> None:
+        """Returns if the call should be made again. Raises UserError or Stopped for the run, Lost for the sample.
+
+        `usual` says that calls like it have worked. Then one odd request must not block them all.
+        """
+        if usual and fault.kind == "setup" and fault.status in (400, 422) and self._odd[model] < ODD_IN_A_ROW:
+            self._odd[model] += 1
+            raise Lost(fault.message)
         refuse_lasting(fault)
         self.latest = fault
         now, batched = time.monotonic(), model.tier == "batch"
