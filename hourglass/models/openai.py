@@ -22,13 +22,14 @@ from hourglass.state import Request
 class Client(ChatOpenAI):
     def _create_chat_result(self, response: Any, generation_info: dict[str, Any] | None = None) -> ChatResult:
         """As LangChain's, but for what compatible servers also send. A reply that raises here is paid for again."""
-        body: Any = response if isinstance(response, dict) else response.model_dump(warnings=False)
+        body = response if isinstance(response, dict) else response.model_dump(warnings=False)
         if not body.get("choices"):
             raise ValueError(body.get("error") or {"message": "the reply has no choice"})
-        choice: Any = body["choices"][0]
-        if choice.get("error"):
-            raise ValueError(choice["error"])
-        message = choice["message"] = (choice.get("message") or {}) | {"role": "assistant"}  # Null when blocked.
+        choice = body["choices"][0]
+        if error := choice.get("error"):
+            raise ValueError(error)
+        choice["message"] = (choice.get("message") or {}) | {"role": "assistant"}  # Null when blocked.
+        message = choice["message"]
         for call in message.get("tool_calls") or ():
             call["function"]["arguments"] = _as_object(call["function"].get("arguments") or "{}")
         result = super()._create_chat_result(body, generation_info)
