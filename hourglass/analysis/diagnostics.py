@@ -68,7 +68,7 @@ def _code(outcome: Outcome, outputs: set[str]) -> dict[str, float]:
     if not (found := programs.structure(outcome.last("artifact") or "")):
         return {}
     sizes = {"helpers": found.helpers, "longest_function": found.longest_function, "dictionaries": found.dictionaries}
-    return sizes | {"holds_output": programs.holds(found, outputs)}
+    return sizes | ({"holds_output": programs.holds(found, outputs)} if outputs else {})
 
 
 def _state(outcome: Outcome) -> dict[str, float]:

@@ -97,6 +97,8 @@ def _delimited_rows(path: Path, lines: Iterator[str], needed: tuple[str, ...], a
     head = list(islice(lines, HEAD_LINES))
     header = _find_header(path, head, needed)
     top = head[header.end - 1 :]
+    if header.separator == "|" and top[1:] and re.fullmatch(r"[\s:|]*---[\s:|-]*", top[1]):
+        raise UserError(f"{path}, line {header.end + 1}: this is a Markdown table. Delete that line, or save as CSV.")
     padded = _is_padded("".join(top), header.separator)
     above = _records(top, header.separator)
     used = (n for _, cells in above for n, cell in enumerate(cells[: len(header.titles)], 1) if cell.strip())
@@ -104,7 +106,7 @@ def _delimited_rows(path: Path, lines: Iterator[str], needed: tuple[str, ...], a
     columns = _columns(path, tuple(header.titles[:width]), asked)
     body = chain(head[header.end :], lines)
     reader = csv.reader(body, delimiter=header.separator, skipinitialspace=padded, strict=True)
-    aligned = padded and header.titles[0].endswith(" ")  # typed as `a | b`
+    aligned = padded and next(filter(None, header.titles)).endswith(" ")  # typed as `a | b`
     line, last = header.end + 1, header.titles[width - 1]
     try:
         for cells in ([cell.rstrip(" ") for cell in cells] for cells in reader) if aligned else reader:

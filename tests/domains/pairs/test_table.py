@@ -132,3 +132,10 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     with pytest.raises(UserError, match="'late' appears after"):
         write_rows(path, iter([{"a": 1}] * 200 + [{"late": 1}]))
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_the_rule_of_a_markdown_table_is_not_taken_for_an_example(tmp_path):
+    [row] = read(tmp_path, "| input | output |\n| a     | b      |\n")
+    assert (row["input"], row["output"]) == ("a", "b")
+    with pytest.raises(UserError, match="line 2: this is a Markdown table"):
+        read(tmp_path, "| input | output |\n|:---|---|\n| a | b |\n")
