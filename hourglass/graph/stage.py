@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
@@ -54,6 +55,8 @@ class Stage:
     def __post_init__(self) -> None:
         for side in ("reads", "writes"):
             object.__setattr__(self, side, names(getattr(self, side)))
+        if isinstance(self.prompt, str) and re.fullmatch(r"\S+\.(md|txt)", self.prompt):
+            raise UserError(f"Stage {self.name!r}: a string is the brief. For a file, use Path({self.prompt!r}).")
         if isinstance(self.prompt, Path):  # read now, so that the text is hashed and travels with the graph
             object.__setattr__(self, "prompt", read_text(self.prompt))
         if not self.writes:

@@ -109,7 +109,7 @@ async def _sit(plan: Plan, open_journal: Callable[[], Journal]) -> Run:
             folder = shlex.quote(str(sweep.journal.folder))
             halted.add_note(
                 f"The calls so far are kept. To go on: hourglass resume {folder}\n"
-                f"If the cure changes code or prompts, run the same command anew with --reuse {folder}"
+                f"If the cure changes code or prompts, start a new run with --reuse {folder}"
             )
         raise halted
     return Run(sweep.journal.folder, stopped=str(halted) if halted else None)

@@ -83,3 +83,8 @@ def test_an_edit_that_leaves_no_writer_of_a_transient_field_drops_it():
 def test_a_branch_cannot_be_empty():
     with pytest.raises(UserError, match="each branch a stage"):
         Parallel(GRAPHS["hourglass"].draft, ())
+
+
+def test_a_files_name_is_not_sent_as_the_brief():
+    with pytest.raises(UserError, match=r"use Path\('briefs/mine.md'\)"):
+        GRAPHS["hourglass"].edit("deduce", prompt="briefs/mine.md")

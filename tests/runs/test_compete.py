@@ -8,6 +8,7 @@ import pytest
 
 import hourglass
 from hourglass import UserError
+from hourglass.errors import Lost
 from hourglass.runs.decisions import attempts
 from hourglass.runs.voting import Ballot, beta, consensus, unavoidable
 from tests.helpers import RIGHT, command, mirror_task, reply_with, write_tasks
@@ -100,6 +101,29 @@ def test_a_stopped_competition_decides_nothing_and_resumes(server, tmp_path):
     server.reply = lambda prompt: reply_with(RIGHT)
     [row] = hourglass.resume(run.folder).results
     assert (row.slot1, row.runs, row.calls) == (1, 2, 6)
+
+
+@pytest.mark.parametrize(("lost", "complete"), [(1, False), (2, True)])
+def test_a_lost_run_holds_up_the_decision_only_if_it_would_vote(server, tmp_path, lost, complete):
+    @hourglass.stage(writes="artifact")
+    def flaky(context):
+        if context.job.index == lost:
+            raise Lost("gone")
+        return RIGHT
+
+    [row] = compete(server, tmp_path, "", graphs=hourglass.Graph([flaky]), speculate=1, concurrency=3).results
+    assert (row.complete, row.errors) == (complete, not complete)
+
+
+def test_each_query_has_its_own_consensus_and_ranking(server, tmp_path):
+    first, second = mirror_task(0, queries=2)["test"]
+    guesses = [(first["output"], [[1]]), ([[2]], [[2]]), (first["output"], second["output"]), ([[2]], [[1]])]
+    replies = (f"<answer>{json.dumps(guess)}</answer>" for guess in guesses)
+    server.reply = lambda prompt: "<ranking>2, 1</ranking>" if "<candidates>" in prompt else next(replies)
+    model = {"model": "openai:gpt-5.5", "base_url": server.openai_url, "concurrency": 1}
+    run = hourglass.compete(data=write_tasks(tmp_path / "tasks", 1, 2), graphs="raw", out=tmp_path / "run", **model)
+    assert attempts(run.journal, "raw") == {"t0": [[first["output"], [[2]]], [[[1]], second["output"]]]}
+    assert (run.results[0].slot1, run.results[0].pass_at_2, run.results[0].calls) == (0.5, 1, 5)
 
 
 def test_in_any_order_of_arrival_exactly_the_sequential_runs_are_drawn():
