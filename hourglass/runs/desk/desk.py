@@ -1,6 +1,7 @@
 """The life of a call: admit it, then store its reply or judge its fault."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -41,6 +42,8 @@ class Desk:
         # The driver makes these calls itself, so that one copy of the model serves every worker.
         self._local = {model: connect(model) for model in plan.models if model.provider == "local"}
         self._flying: dict[CallKey, Ticket] = {}
+        self._flown: defaultdict[SampleId, list[CallKey]] = defaultdict(list)
+        """The keys of each sample being drawn that are, or were, in `_flying`."""
         self._waiting: dict[SampleId, set[Any]] = {}
         """For each sample being drawn, the tasks that are inside `admit`."""
         self._halting = asyncio.Event()
@@ -94,6 +97,7 @@ class Desk:
             await self._enter(ticket)
             if model.tier != "batch":
                 self._flying[key] = ticket
+                self._flown[key[:3]].append(key)
                 if model not in self._local:
                     return None
                 await self.settle(key, made := await self._local[model].complete(ticket.request))
@@ -142,8 +146,9 @@ class Desk:
         """Give up the calls, in flight or waiting, of a sample whose worker has died."""
         for waiter in self._waiting.get((method, task, sample), ()):
             waiter.cancel()
-        for key in [key for key in self._flying if key[:3] == (method, task, sample)]:
-            self._gate.leave(self._flying.pop(key), None)
+        for key in self._flown.pop((method, task, sample), ()):
+            if ticket := self._flying.pop(key, None):
+                self._gate.leave(ticket, None)
         self._gate.advance()
 
     def halt(self, cause: Exception) -> Exception:
