@@ -1,6 +1,6 @@
 """Queries and CPU time of the learners, the oracle against listing words, and TTT on a large target.
 
-python benchmarks/automata.py [learners|oracle|large]... [--count N] [--seed S]
+python -m benchmarks.automata [learners|oracle|large]... [--count N] [--seed S]
 
 With automata-lib installed, `python -m benchmarks.automata oracle --library` lists the words as the paper's code does.
 """

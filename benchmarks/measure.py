@@ -15,7 +15,6 @@ from typing import NamedTuple
 
 import psutil
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
 from tests.loopback import Loopback
 
 HOURGLASS = str(Path(sys.executable).with_name("hourglass"))

@@ -1,6 +1,6 @@
 """The same job on Hourglass and on Inspect AI, against one loopback server.
 
-python benchmarks/overhead.py INSPECT [SAMPLES]
+python -m benchmarks.overhead INSPECT [SAMPLES]
 
 INSPECT is the `inspect` command of an environment that has inspect-ai and openai. The job is 120 ARC tasks x 10
 samples, each three calls and one program, with 512 calls in flight and logs on. Inspect is given our own prompts,
@@ -12,8 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import HOURGLASS, measure, provider
-
+from benchmarks.measure import HOURGLASS, measure, provider
 from hourglass.domains.arc import Arc
 from hourglass.graph.prompts import Prompts
 from hourglass.graph.topologies import hourglass

@@ -1,4 +1,4 @@
-"""Time and memory of applying a program to a table, and of loading examples: `python benchmarks/pairs.py`."""
+"""Time and memory of applying a program to a table, and of loading examples: `python -m benchmarks.pairs`."""
 
 import csv
 import json

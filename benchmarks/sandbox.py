@@ -1,4 +1,4 @@
-"""The CPU that a candidate costs, all processes counted, beside a fresh interpreter: `python benchmarks/sandbox.py`."""
+"""The CPU that a candidate costs, all processes counted, beside a fresh interpreter: `python -m benchmarks.sandbox`."""
 
 import json
 import os

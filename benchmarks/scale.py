@@ -1,13 +1,13 @@
 """Time, memory and journal size as a run grows, and then every command on the largest run.
 
-python benchmarks/scale.py [SAMPLES_A_TASK ...]     (default: 6 60 600, so 720 to 72,000 samples)
+python -m benchmarks.scale [SAMPLES_A_TASK ...]     (default: 6 60 600, so 720 to 72,000 samples)
 """
 
 import sys
 import tempfile
 from pathlib import Path
 
-from measure import HOURGLASS, Cost, measure, provider
+from benchmarks.measure import HOURGLASS, Cost, measure, provider
 
 
 def report(name: str, cost: Cost, more: str = "") -> None:
