@@ -16,7 +16,7 @@ URL = f"https://github.com/zhongkaiyu/ChipBench/archive/{COMMIT}.tar.gz"
 CONTENTS_SHA256 = "d11e16722400b039772a495735239046473761b58d359feca175ef1b4ed3e168"
 """Of the problems, not of the archive, whose bytes GitHub does not keep stable."""
 
-_SUFFIXES = {"spec": "_prompt.txt", "reference": "_ref.sv", "testbench": "_test.sv"}
+_SUFFIXES = {"spec": ("_prompt.txt",), "reference": ("_ref.sv", "_ref.v"), "testbench": ("_test.sv", "_test.v")}
 # These checkouts hold other sets too, under the same names.
 _MAIN_SETS = ("Verilog Gen", "dataset_spec-to-rtl")
 
@@ -28,11 +28,11 @@ def load_triples(folder: Path) -> list[Triple]:
     folder = next((folder / name for name in _MAIN_SETS if (folder / name).is_dir()), folder)
     found: dict[str, dict[str, Path]] = {}
     for path in sorted(folder.rglob("*")):
-        if any(part.startswith(".") for part in path.relative_to(folder).parts):
+        if path.is_dir() or any(part.startswith(".") for part in path.relative_to(folder).parts):
             continue
-        for field, suffix in _SUFFIXES.items():
-            if path.name.lower().endswith(suffix):
-                other = found.setdefault(path.name[: -len(suffix)], {}).setdefault(field, path)
+        for field, suffixes in _SUFFIXES.items():
+            if path.name.lower().endswith(suffixes):
+                other = found.setdefault(path.name.rpartition("_")[0], {}).setdefault(field, path)
                 if other != path:
                     raise UserError(f"{path}: has the same name as {other}. Rename one, or give a narrower folder.")
     if not found:
@@ -42,9 +42,9 @@ def load_triples(folder: Path) -> list[Triple]:
 
 def _read(name: str, paths: dict[str, Path]) -> Triple:
     texts = {field: read_text(path).replace("\r\n", "\n") for field, path in paths.items()}
-    for field, suffix in _SUFFIXES.items():
+    for field, suffixes in _SUFFIXES.items():
         if not texts.get(field, "").strip():
-            path = next(iter(paths.values())).with_name(name + suffix)
+            path = paths.get(field) or next(iter(paths.values())).with_name(name + suffixes[0])
             raise UserError(f"{path}: missing or empty. A problem needs its prompt, its reference and its testbench.")
     return Triple(name=name, **texts)
 

@@ -62,7 +62,7 @@ def write(folder, *triples):
     folder.mkdir(parents=True, exist_ok=True)
     for triple in triples:
         for suffix, text in (("prompt.txt", triple.spec), ("ref.sv", triple.reference), ("test.sv", triple.testbench)):
-            (folder / f"{triple.name}_{suffix}").write_text(text)
+            (folder / f"{triple.name}_{suffix}").write_text(text, encoding="utf-8")
     return folder
 
 
@@ -122,6 +122,16 @@ CROSSING = problem(
   always @(posedge wclk or negedge rst_n) if (!rst_n) held <= 0; else held <= d;
   always @(posedge rclk or negedge rst_n) if (!rst_n) q <= 0; else q <= held;""",
     clock="wclk",
+)
+
+# Whether `q` gets the old `held` or the new depends on the order in which Icarus wakes the blocks, which varies.
+RACY = problem(
+    "racy",
+    "clk rst_n d:4",
+    "q:4",
+    """reg [3:0] held; // zwölf Übergänge
+  always_ff @(posedge clk or negedge rst_n) if (!rst_n) held = 0; else held = d;
+  always_ff @(posedge clk or negedge rst_n) if (!rst_n) q <= 0; else q <= held;""",
 )
 
 LATCH = problem("latch", "open d:4", "q:4", "always @* if (open) q = d;")

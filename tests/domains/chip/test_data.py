@@ -31,6 +31,12 @@ def test_files_saved_on_windows_or_a_mac_give_the_same_problem(tmp_path):
     assert load_triples(tmp_path) == [COUNTER]
 
 
+def test_verilog_files_may_end_in_v(tmp_path):
+    for path in list(write(tmp_path, COUNTER).glob("*.sv")):
+        path.rename(path.with_suffix(".v"))
+    assert load_triples(tmp_path) == [COUNTER]
+
+
 def test_a_bad_folder_is_explained(tmp_path):
     with pytest.raises(UserError, match="not a folder"):
         load_triples(tmp_path / "absent")

@@ -14,6 +14,7 @@ from tests.domains.chip.problems import (
     CROSSING,
     DETECTOR,
     LATCH,
+    RACY,
     REGISTER,
     TIMER,
     TRISTATE,
@@ -154,12 +155,29 @@ def test_what_the_problem_leaves_open_is_not_compared():
     assert passes(careless, variant(careless, "a ? b : 1'bx", "b"))
 
 
-def test_at_power_up_an_output_may_be_unknown_but_not_wrong():
+def test_a_value_at_power_up_counts_only_if_it_is_known_and_the_testbench_objects():
     body = """reg on; always @(posedge clk) on <= !rst && a;
-      always @* case (on) 0: y = 0; 1: y = a; default: y = 0; endcase"""
-    machine = problem("machine", "clk rst a", "y", body)
-    assert passes(machine, variant(machine, "default: y = 0", "default: y = 1'bx"))
-    assert "at power-up" in judge_design(machine, variant(machine, "default: y = 0", "default: y = 1")).reason
+      always_comb if (rst) y = 0; else if (on) y = a; else y = 0;"""
+    late, early = (problem("machine", "clk rst a", "y", body, stimulus=f"#{t} rst = 1; #20;") for t in (12, 0))
+    turned = variant(late, "if (on) y = a; else y = 0;", "if (!on) y = 0; else if (on) y = a; else y = 1;")
+    assert passes(early, turned)
+    assert "at power-up" in judge_design(late, turned).reason
+    assert passes(late, turned.replace("y = 1;", "y = 1'bx;"))
+
+
+def test_a_reference_whose_blocks_race_passes_and_so_does_the_circuit_that_it_stands_for():
+    assert passes(RACY, RACY.solution())
+    assert passes(RACY, variant(RACY, "held = d", "held <= d"))
+    assert not passes(RACY, variant(RACY, "q <= held", "q <= d"))
+
+
+def test_a_width_is_the_references_unless_a_parameter_leaves_it_open():
+    prose = COUNTER.model_copy(update={"spec": "A counter of four bits."})
+    assert "should have width 1" in judge_design(prose, variant(prose, "[0:0] up", "[3:0] up")).reason
+    open_ended = prose.model_copy(
+        update={"reference": prose.reference.replace("Module (", "Module #(parameter N=4) (")}
+    )
+    assert passes(open_ended, variant(prose, "[3:0] count", "[7:0] count"))
 
 
 def test_a_bidirectional_port_is_driven_and_watched():
@@ -203,7 +221,7 @@ def test_a_trace_is_simulated_once_and_a_damaged_one_again(monkeypatch, tmp_path
     assert file.stat().st_mtime_ns == written
     file.write_bytes(file.read_bytes()[:100])
     again = read(COUNTER, "verilog")
-    assert (again.stimulus, again.expected) == (first.stimulus, first.expected)
+    assert (again.stimulus, again.readings) == (first.stimulus, first.readings)
 
 
 @pytest.mark.parametrize(
@@ -213,6 +231,7 @@ def test_a_trace_is_simulated_once_and_a_damaged_one_again(monkeypatch, tmp_path
         ({"testbench": COUNTER.testbench.replace("tick = 0;", "tick = ;")}, r"counter_test.sv:4: syntax error"),
         ({"reference": COUNTER.reference.replace("<= 0;", "<= 'x;")}, "never known"),
         ({"reference": COUNTER.reference.replace("[3:0] count", "[4:0] count, input real r")}, "packed vector"),
+        ({"reference": "module RefModule (.y({a, b})); output a, b; endmodule"}, "`y` .* packed vector"),
     ],
 )
 def test_a_broken_problem_is_refused(change, words):

@@ -1,7 +1,7 @@
 import pytest
 
 from hourglass.domains.chip.harness.verdict import judge_model
-from tests.domains.chip.problems import ADDER, COUNTER, COUNTER_MODEL, CROSSING, REGISTER, TRISTATE, problem
+from tests.domains.chip.problems import ADDER, COUNTER, COUNTER_MODEL, CROSSING, RACY, REGISTER, TRISTATE, problem
 
 
 def model(*lines):
@@ -59,6 +59,11 @@ def test_a_clock_of_any_name_is_the_call():
     assert passes(
         problem("odd", "tock d", "q", body, clock="tock"), model("assert [*i] == ['d']", "return {'q': i['d']}")
     )
+
+
+def test_a_model_need_not_follow_a_race_in_the_reference():
+    lines = "self.q, self.held = (self.held, i['d']) if i['rst_n'] else (0, 0)", "return {'q': self.q}"
+    assert passes(RACY, model(*lines))
 
 
 def test_falling_edges_act_on_the_previous_cycles_inputs():

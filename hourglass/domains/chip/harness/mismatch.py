@@ -14,6 +14,8 @@ ROWS_BEFORE, ROWS_AFTER = 15, 4
 @dataclass(frozen=True)
 class Mismatch:
     trace: Trace
+    expected: str
+    """One of the trace's readings."""
     lines: str
     """The candidate's output bits."""
     row: int
@@ -22,23 +24,28 @@ class Mismatch:
     """Whether each row is a whole cycle."""
 
     @classmethod
-    def first(cls, trace: Trace, lines: str, *, by_call: bool) -> Self | None:
+    def first(cls, trace: Trace, lines: str, *, by_call: bool, power_up: bool = True) -> Self | None:
+        """Against the reading that `lines` follow longest. Without `power_up`, the first row is not compared."""
         import numpy as np
 
-        expected, actual = (np.frombuffer(text.encode(), np.uint8) for text in (trace.expected, lines))
-        differs = (expected != actual) & (expected != ord(ANY))
-        if trace.interface.resets and not by_call:  # at power-up, an output may be unknown, but not wrong
-            differs[: trace.interface.line_width] &= actual[: trace.interface.line_width] <= ord("1")
-        if not differs.any():
-            return None
-        row, column = divmod(int(differs.argmax()), trace.interface.line_width)
-        port = next(port for port in trace.interface.outputs if column < trace.interface.columns[port.name].stop)
-        return cls(trace, lines, row, port, by_call)
+        interface, width = trace.interface, trace.interface.line_width
+        actual, found = np.frombuffer(lines.encode(), np.uint8), []
+        for reading in trace.readings:
+            expected = np.frombuffer(reading.encode(), np.uint8)
+            differs = (expected != actual) & (expected != ord(ANY))
+            if interface.resets and not by_call:  # at power-up, an output may always be unknown
+                differs[:width] &= power_up & (actual[:width] <= ord("1"))
+            if not differs.any():
+                return None
+            row, column = divmod(int(differs.argmax()), width)
+            port = next(port for port in interface.outputs if column < interface.columns[port.name].stop)
+            found.append(cls(trace, reading, lines, row, port, by_call))
+        return max(found, key=lambda mismatch: mismatch.row)
 
     def reason(self, actual: str | None = None) -> str:
         """`actual` stands in for a value that bits cannot show."""
         stimulus = "the testbench's" if self.row < self.trace.random_from else "random"
-        got, expected = (self._bits(lines, self.row, self.port) for lines in (self.lines, self.trace.expected))
+        got, expected = (self._bits(lines, self.row, self.port) for lines in (self.lines, self.expected))
         return (
             f"`{self.port.name}` differs at cycle {self._cycles[self.row]} ({stimulus} stimulus{self._occasion()}): "
             f"expected {literal(expected)}, got {actual or literal(got)}."
@@ -53,7 +60,7 @@ class Mismatch:
             if port.direction == "input":
                 signal["values"] = [f"{interface.value(self.trace.rows[row], port):x}" for row in window]
             else:
-                pairs = [(self._bits(self.lines, r, port), self._bits(self.trace.expected, r, port)) for r in window]
+                pairs = [(self._bits(self.lines, r, port), self._bits(self.expected, r, port)) for r in window]
                 signal["values"] = [_short(got) for got, _ in pairs]
                 signal["expected"] = [_short(expected) for _, expected in pairs]
                 signal["differs"] = [any(e not in (ANY, g) for g, e in zip(*pair, strict=True)) for pair in pairs]

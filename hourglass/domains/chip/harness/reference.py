@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Self
 from hourglass.domains.chip.harness.bench import encode, play
 from hourglass.domains.chip.harness.ports import RESET_NAME, Interface, Port
 from hourglass.domains.chip.harness.stimulus import Stimulus, race_free
-from hourglass.domains.chip.harness.structure import read_structure
+from hourglass.domains.chip.harness.structure import as_synthesised, read_structure
 from hourglass.domains.chip.harness.testbench import TRUSTED_SECONDS, record_stimulus
 from hourglass.domains.chip.harness.triple import Triple
 from hourglass.sandboxes.verilog import SimulationError, simulation
@@ -45,8 +45,8 @@ class Reference:
             run.add({"reference.sv": source})
             run.compile("RefModule", "reference.sv")
         interface, constants = read_structure(source)
-        if not interface.outputs or not all(port.width for port in interface.ports):
-            raise SimulationError("RefModule needs an output, and each of its ports must be a bit or a packed vector.")
+        if not interface.outputs:
+            raise SimulationError("RefModule needs an output.")
         for port in interface.data:
             if port.width == 1 and port.direction == "input" and RESET_NAME.fullmatch(port.name):
                 interface = cls(source, interface, Stimulus(interface, Random(0)))._with_reset(port)
@@ -57,6 +57,10 @@ class Reference:
     def settled(self) -> int:
         """The last step of a reset."""
         return len(self.steps([])) - 1
+
+    def readings(self) -> list[Self]:
+        """If its blocks may race each other, as it is synthesised and as Icarus happens to run it."""
+        return [replace(self, source=source) for source in dict.fromkeys([as_synthesised(self.source), self.source])]
 
     def respond(self, rows: Sequence[int]) -> "NDArray[uint8]":
         """A line of the characters 0, 1, x and z for each row."""

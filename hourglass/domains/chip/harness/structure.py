@@ -1,22 +1,20 @@
-"""What pyslang can tell of a reference: its ports, which of them are clocks and resets, and its constants."""
+"""What pyslang can tell of a reference: its ports, which of them are clocks and resets, its constants and its races."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import pairwise
 from typing import Any
 
 from hourglass.domains.chip.harness.ports import CLOCK_NAME, Interface, Port
+from hourglass.sandboxes.verilog import SimulationError
 
 _DIRECTIONS = {"In": "input", "Out": "output", "InOut": "inout"}
 
 
 def read_structure(reference: str) -> tuple[Interface, list[tuple[int, int]]]:
     """Synchronous resets are left as data: only simulation can tell their polarity."""
-    from pyslang import Bag, LiteralBase, SourceManager, ast, syntax
-
-    options = ast.CompilationOptions()
-    options.topModules = {"RefModule"}
-    compilation = ast.Compilation(Bag([options]))
-    sources = SourceManager()
-    compilation.addSyntaxTree(syntax.SyntaxTree.fromText(reference, sources))
-    top = compilation.getRoot().topInstances[0]
+    from pyslang import LiteralBase, ast
 
     drivers: dict[str, str | None] = {}  # a submodule's port or a wire, and the signal that it merely renames
     edges: dict[str | None, int | None] = {}  # a signal whose edge triggers a block, and its level if it resets
@@ -36,10 +34,46 @@ def read_structure(reference: str) -> tuple[Interface, list[tuple[int, int]]]:
         elif isinstance(node, ast.IntegerLiteral) and not node.value.hasUnknown:
             constants.add((int(node.value.toString(LiteralBase.Decimal, False)), node.value.bitWidth))
 
-    top.visit(note)
-    levels = {_source(signal, drivers): level for signal, level in edges.items()}
-    ports = [_port(port, levels) for port in top.body.portList]
+    with _elaborated(reference) as (top, _):
+        top.visit(note)
+        levels = {_source(signal, drivers): level for signal, level in edges.items()}
+        ports = [_port(port, levels) for port in top.body.portList]
     return Interface(ports=tuple(_with_clocks(ports))), sorted(constants)
+
+
+def as_synthesised(reference: str) -> str:
+    """With `#0` before each clocked block that assigns by `=`, so that others read its old values, as flip-flops do."""
+    from pyslang import ast
+
+    starts: set[int] = set()
+
+    def note(node: Any) -> None:
+        if isinstance(node, ast.TimedStatement) and _edges(node):
+            inside: list[Any] = []
+            node.stmt.visit(inside.append)
+            blocking = any(isinstance(part, ast.AssignmentExpression) and not part.isNonBlocking for part in inside)
+            if blocking and sources.isFileLoc(start := node.stmt.sourceRange.start):
+                starts.add(start.offset)
+
+    with _elaborated(reference) as (top, sources):
+        top.visit(note)
+    text = reference.encode()
+    delayed = b" #0 ".join(text[start:end] for start, end in pairwise([0, *sorted(starts), None])).decode()
+    return re.sub(r"\balways_ff\b", "always", delayed) if starts else reference  # `always_ff` allows no delay
+
+
+@contextmanager
+def _elaborated(reference: str) -> Iterator[tuple[Any, Any]]:
+    """The top instance and the source manager. Nodes are valid only while their compilation lives."""
+    from pyslang import Bag, SourceManager, ast, syntax
+
+    options = ast.CompilationOptions()
+    options.topModules = {"RefModule"}
+    compilation, sources = ast.Compilation(Bag([options])), SourceManager()
+    compilation.addSyntaxTree(syntax.SyntaxTree.fromText(reference, sources))
+    if not (tops := compilation.getRoot().topInstances):
+        raise SimulationError("The ports of RefModule cannot be read.")
+    yield tops[0], sources
 
 
 def _signal(expression: Any) -> str | None:
@@ -69,14 +103,11 @@ def _source(signal: str | None, drivers: dict[str, str | None]) -> str | None:
 
 
 def _port(port: Any, levels: dict[str | None, int | None]) -> Port:
+    if not getattr(port, "internalSymbol", None) or not port.type.isIntegral:
+        raise SimulationError(f"The port `{port.name}` of RefModule must be one bit or one packed vector.")
     direction, path = _DIRECTIONS[port.direction.name], port.internalSymbol.hierarchicalPath
     edge = direction == "input" and port.type.bitWidth == 1 and path in levels
-    fields = {
-        "name": port.name,
-        "direction": direction,
-        "width": port.type.bitWidth * port.type.isIntegral,
-        "edge": edge,
-    }
+    fields = {"name": port.name, "direction": direction, "width": port.type.bitWidth, "edge": edge}
     return Port.model_validate({**fields, "resets_at": levels[path] if edge else None})
 
 

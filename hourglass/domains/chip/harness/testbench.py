@@ -27,7 +27,10 @@ def record_stimulus(triple: Triple, interface: Interface) -> list[int]:
         run.add({"macros.sv": triple.macros(), "recorder.sv": _recorder(interface)})
         run.add({"test.sv": "".join(f'`line 1 "{name}" 0\n{text}\n' for name, text in files.items())})
         run.compile("tb", "macros.sv", "test.sv", "recorder.sv")
-        run.run()
+        try:
+            run.run()
+        except SimulationError as error:
+            raise SimulationError(f"{error} Does the testbench call $finish?") if error.timed_out else error from None
         lines = [line for line, _ in groupby((run.read("recording") or "").split())]
     if len(lines) > MAX_ROWS:
         raise SimulationError(f"The testbench changes its inputs more than {MAX_ROWS:,} times, which is the limit.")

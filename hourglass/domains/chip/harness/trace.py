@@ -10,7 +10,7 @@ from itertools import chain, pairwise
 from pathlib import Path
 from random import Random
 from time import monotonic
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from hourglass.domains.chip.harness.bench import encode
 from hourglass.domains.chip.harness.ports import Interface
@@ -21,6 +21,10 @@ from hourglass.errors import UserError
 from hourglass.files import cache_folder
 from hourglass.sandboxes.verilog import SECONDS, SimulationError
 from hourglass.state import Value
+
+if TYPE_CHECKING:
+    from numpy import uint8
+    from numpy.typing import NDArray
 
 Language = Literal["verilog", "python"]
 Use = Literal["scoring", "feedback"]
@@ -35,8 +39,9 @@ class Trace(Value):
     interface: Interface
     stimulus: str
     """Encoded rows: one for each step of a design, or for each call of a model."""
-    expected: str
-    """A line of output bits for each row, with `ANY` for those that are not compared."""
+    readings: tuple[str, ...]
+    """A line of output bits for each row, with `ANY` for those that are not compared. A reference whose blocks race
+    each other has two readings, and a candidate must equal one of them throughout."""
     random_from: int
     """The rows before this one are the testbench's."""
     seconds: float
@@ -84,12 +89,19 @@ def _simulate(triple: Triple, language: Language, use: Use) -> Trace:
     reset, testbench, rows = _as_steps(reference, parts) if language == "verilog" else _as_calls(interface, parts)
     steps, ends = (rows, range(len(rows))) if language == "verilog" else call_steps(interface, rows)
 
+    readings, settled = reference.readings(), max(0, len(reset) - 1)
     started = monotonic()
-    lines = reference.respond(steps)[ends]
-    seconds = max(SECONDS, SLOWER * (monotonic() - started))
+    responses = [reading.respond(steps)[ends] for reading in readings]
+    seconds = max(SECONDS, SLOWER * (monotonic() - started) / len(readings))
+    expected = dict.fromkeys(_expected(lines, interface, settled, language, triple.spec) for lines in responses)
+    return Trace(
+        interface=interface, stimulus=encode(rows), readings=(*expected,), random_from=len(testbench), seconds=seconds
+    )
 
+
+def _expected(lines: "NDArray[uint8]", interface: Interface, settled: int, language: Language, spec: str) -> str:
+    """`lines`, with `ANY` for what is left open. `settled` is the last row of the first reset."""
     # Until the first reset has been held, any state is right. Only an output that starts as reset leaves it is checked.
-    settled = max(0, len(reset) - 1)
     lines[0, (lines[0] != lines[settled]) | bool(settled and language == "python")] = ord(ANY)
     lines[1:settled] = ord(ANY)
     lines[lines == ord("x")] = ord(ANY)
@@ -97,14 +109,11 @@ def _simulate(triple: Triple, language: Language, use: Use) -> Trace:
         bits = lines[:, interface.columns[port.name]]
         if language == "python" and port.direction == "inout":
             bits[:] = ord(ANY)
-        if language == "python" or port.direction == "inout" or not _SPEAKS_OF_Z.search(triple.spec):
+        if language == "python" or port.direction == "inout" or not _SPEAKS_OF_Z.search(spec):
             bits[bits == ord("z")] = ord(ANY)
     if (lines == ord(ANY)).all():
         raise SimulationError("Its outputs are never known, so any design would pass.")
-    expected = lines.tobytes().decode()
-    return Trace(
-        interface=interface, stimulus=encode(rows), expected=expected, random_from=len(testbench), seconds=seconds
-    )
+    return lines.tobytes().decode()
 
 
 def _as_steps(reference: Reference, parts: list[list[int]]) -> list[list[int]]:

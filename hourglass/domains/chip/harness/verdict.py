@@ -23,10 +23,15 @@ SECONDS_AFTER_A_HANG = 0.5
 def judge_design(triple: Triple, design: str, use: Use = "scoring", *, upstream: bool = False) -> Score:
     """With `upstream`, ChipBench's own verdict is among the metrics."""
     trace = reference_trace(triple, "verilog", use)
-    seconds, ports = trace.seconds, _required_ports(triple.spec, trace)
+    seconds, ports = trace.seconds, _required_ports(triple, trace)
     try:
         lines = play(design, trace.interface, trace.stimulus, seconds=seconds, ports=ports)
-        score = _score(trace, Mismatch.first(trace, lines, by_call=False))
+        mismatch = Mismatch.first(trace, lines, by_call=False)
+        # Before any reset, a right design may take an unknown state for some known one. So a value at power-up
+        # counts only against a design that the problem's own testbench fails too.
+        if mismatch and mismatch.row == 0 and upstream_verdict(triple, design, seconds):
+            mismatch = Mismatch.first(trace, lines, by_call=False, power_up=False)
+        score = _score(trace, mismatch)
     except SimulationError as error:
         score, seconds = _failure(str(error)), SECONDS_AFTER_A_HANG if error.timed_out else seconds
     if not upstream:
@@ -99,9 +104,10 @@ def as_bits(column: list[Any], width: int) -> list[str]:
     return [format(v & ones, form) if type(v) is int and lowest <= v <= ones else unknown for v in column]
 
 
-def _required_ports(spec: str, trace: Trace) -> list[Port]:
-    """A width is required only if the spec states it: a design cannot be blamed for a parameter's default."""
-    stated = {(port.name, port.width) for port in listed_ports(spec)}
+def _required_ports(triple: Triple, trace: Trace) -> list[Port]:
+    """A design cannot be blamed for a parameter's default, so with parameters only the listed widths are required."""
+    ports = listed_ports(triple.spec) if "parameter" in triple.reference else trace.interface.ports
+    stated = {(port.name, port.width) for port in ports}
     return [p if (p.name, p.width) in stated else p.model_copy(update={"width": 0}) for p in trace.interface.ports]
 
 
