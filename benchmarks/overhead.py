@@ -3,7 +3,8 @@
 python -m benchmarks.overhead INSPECT [SAMPLES]
 
 INSPECT is the `inspect` command of an environment that has inspect-ai and openai. The job is 120 ARC tasks x 10
-samples, each three calls and one program, with 512 calls in flight and logs on. Inspect is given our own prompts,
+samples, each three calls and one program, with 512 calls in flight and logs on. A reply takes 10 s, so that both
+reach that number. Inspect is given our own prompts,
 and runs the program in its `local` sandbox, which is its cheapest and confines nothing.
 """
 
@@ -38,7 +39,7 @@ def write_dataset(path: Path) -> None:
 
 
 def main(inspect: str, samples: str = "10") -> None:
-    with tempfile.TemporaryDirectory() as scratch, provider(latency=2) as server:
+    with tempfile.TemporaryDirectory() as scratch, provider(latency=10) as server:
         write_dataset(dataset := Path(scratch, "tasks.jsonl"))
         ours = measure(
             *(HOURGLASS, "run", "arc", "--model", "openai:gpt-5.5", "--base-url", server.openai_url),

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
+from contextvars import Context
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
@@ -84,7 +85,9 @@ class Worker:
                 f"Stage {key.stage!r} needs a model for the role {role!r}. Add --role {role}=PROVIDER:NAME."
             )
         # When a branch fails, LangGraph cancels those beside it. Their calls are paid for, so let them be stored.
-        call, calls = asyncio.create_task(self._call(key, model, request)), self._calls[key[:3]]
+        # The context is empty, or every pooled connection and timer would keep a finished sample's state alive.
+        call = asyncio.create_task(self._call(key, model, request), context=Context())
+        calls = self._calls[key[:3]]
         calls.add(call)
         call.add_done_callback(calls.discard)
         return await asyncio.shield(call)

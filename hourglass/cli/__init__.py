@@ -1,5 +1,6 @@
 """The `hourglass` command. Each subcommand imports what it needs when it runs, so that `--help` is quick."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -44,6 +45,7 @@ def hourglass(version: Annotated[bool, typer.Option("--version", help="Print the
 
 def main() -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # φ and arrows, in an ASCII locale
+    gc.set_threshold(50_000, 20, 20)  # a tenth of start-up went in scanning the modules being imported
     try:
         app(prog_name="hourglass")
     except (UserError, Stopped) as error:

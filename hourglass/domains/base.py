@@ -110,11 +110,18 @@ class Domain(Value):
     async def check(self, state: State, sample: "Sample") -> Feedback:
         """Try the artifact on the support set."""
         support = state.task.support
-        attempts = await off_loop(self.execute, state.artifact, [example.input for example in support])
-        return self.compare(support, attempts, sample)
+        # Starting a program costs more than running it, so a few queries ride along, last. They have no say here.
+        riding = state.queries if len(state.queries) <= len(support) else ()
+        attempts = await off_loop(self.execute, state.artifact, [*(example.input for example in support), *riding])
+        feedback = self.compare(support, attempts[: len(support)], sample)
+        if riding and not any(attempt.error for attempt in attempts):
+            feedback.detail["predictions"] = [attempt.value for attempt in attempts[len(support) :]]
+        return feedback
 
     async def predict(self, state: State, sample: "Sample") -> Sequence[Any]:
         """The artifact's output for each query, or None where it has none."""
+        if state.feedback and "predictions" in state.feedback.detail:
+            return list(state.feedback.detail["predictions"])
         attempts = await off_loop(self.execute, state.artifact, state.queries) if state.queries else []
         return [attempt.value for attempt in attempts]
 

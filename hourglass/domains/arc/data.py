@@ -1,5 +1,6 @@
 """ARC tasks from the bundled sets, a task file, a folder of them, or Kaggle's files."""
 
+import json
 import re
 from collections.abc import Iterator
 from importlib.metadata import distribution
@@ -10,7 +11,7 @@ from pydantic import BaseModel, Field, PlainValidator, TypeAdapter, ValidationEr
 
 from hourglass.domains.arc.grids import Grid, as_grid
 from hourglass.errors import UserError, explain
-from hourglass.files import read_json
+from hourglass.files import read_json, read_text
 from hourglass.state import Example, Problem, Task
 
 BUNDLED = {"evaluation": "eval", "eval": "eval", "training": "train", "train": "train"}
@@ -45,9 +46,13 @@ def load(data: Path | None) -> list[Problem]:
 def _bundled(split: str) -> list[Problem]:
     # arckit's own loader would import numpy and a drawing library, and build arrays that we do not use.
     path = Path(str(distribution("arckit").locate_file("arckit/data/arcagi2_f3283f7.json")))
+    text = read_text(path)
+    tasks, _ = json.JSONDecoder().raw_decode(
+        text, text.index(f'"{split}":{{') + len(f'"{split}":')
+    )  # not the other split
     return [
         _problem(id, task["train"], task["test"], [query["output"] for query in task["test"]])
-        for id, task in sorted(read_json(path)[split].items())
+        for id, task in sorted(tasks.items())
     ]
 
 

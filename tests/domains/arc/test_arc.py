@@ -125,3 +125,12 @@ def test_a_program_that_exits_becomes_feedback(server, tmp_path):
     [row] = run_arc(server, tmp_path).results
     assert (row.pass_at, row.calls) == ({"1": 1}, 4)
     assert "Example 1 fails" in server.prompts[-1]
+
+
+@pytest.mark.parametrize(("crashes_on", "fits", "score"), [("train", 0, 1), ("test", 1, 0)])
+def test_a_crash_on_an_example_or_on_a_query_does_not_spoil_the_other(server, tmp_path, crashes_on, fits, score):
+    fatal = mirror_task(0)[crashes_on][0]["input"]
+    program = f"import os\ndef transform(g):\n    return os._exit(1) if g == {fatal} else [r[::-1] for r in g]\n"
+    server.reply = lambda prompt: reply_with(program)
+    [row] = run_arc(server, tmp_path, rounds=0).results
+    assert (row.fits, row.pass_at["1"]) == (fits, score)
