@@ -1,6 +1,6 @@
 """CPU time of a verdict, ours beside upstream's, over ChipBench's 45 problems.
 
-Usage: python benchmarks/chip.py CHIPBENCH_CHECKOUT
+Usage: python -m benchmarks.chip CHIPBENCH_CHECKOUT
 """
 
 import os

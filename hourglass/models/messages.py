@@ -53,7 +53,7 @@ def to_reply(message: BaseMessage, request: Request, spec: ModelSpec, sent: dict
     if usage != counted:
         served["usage_estimated"] = True
     return Reply(
-        text=_storable(text),
+        text=text.encode(errors="replace").decode(),
         tool_calls=tuple(ToolCall(name=name, arguments=arguments) for name, arguments in _storable(calls)),
         finish=finish,
         usage=usage.model_copy(update={"cost_usd": cost(spec, usage, tier)}),
