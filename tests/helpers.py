@@ -1,5 +1,6 @@
 """Small ARC tasks whose rule is "mirror each row", scripted replies, and the installed command."""
 
+import asyncio
 import json
 import random
 import subprocess
@@ -44,6 +45,15 @@ def run_arc(server, folder, tasks=1, **options):
     if "data" not in options:
         defaults["data"] = write_tasks(folder / "tasks", tasks)
     return hourglass.run("arc", **defaults | options)
+
+
+async def together(server, calls, reply):
+    """A reply that waits until this many calls have been in flight at once, or for 20 s if they never are."""
+    for _ in range(2000):
+        if server.most_in_flight >= calls:
+            break
+        await asyncio.sleep(0.01)
+    return reply
 
 
 def command(*arguments, **options):

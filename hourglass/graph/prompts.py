@@ -4,6 +4,7 @@ import json
 import traceback
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -81,7 +82,7 @@ class Prompts:
         """Each field is a part of its own, so that the journal stores its text once."""
         shared = [field for field in _SHARED if view.get(field)]
         parts = [self.render(f"{field}.md", stage=stage, **{field: view[field]}) + "\n\n" for field in shared]
-        parts.append(self.brief(stage))
+        parts = [*map(_one_copy, parts), self.brief(stage)]
         for field in stage.reads:
             if field not in _SHARED:
                 parts += self._quote(field, view[field])
@@ -97,3 +98,9 @@ class Prompts:
             newline = "" if value.endswith("\n") else "\n"
             return f"<artifact>\n```{self.domain.language}\n", value, f"{newline}```\n</artifact>\n\n"
         return f"<{field}>\n", value, f"\n</{field}>\n\n"
+
+
+@lru_cache(maxsize=512)
+def _one_copy(text: str) -> str:
+    """Samples of one task that are in flight together then hold its text once."""
+    return text

@@ -8,17 +8,13 @@ import pytest
 import hourglass
 from hourglass import Graph, Parallel, Stage, UserError, stage
 from hourglass.graph.topologies import GRAPHS, deduce, implement, induce
-from tests.helpers import REPLY, RIGHT, ROOT, WRONG, command, reply_with, run_arc, write_tasks
+from tests.helpers import REPLY, RIGHT, ROOT, WRONG, command, reply_with, run_arc, together, write_tasks
 
 OWN_TAGS = "<parts>PARTS</parts><changes>CHANGES</changes><objection>OBJECTION</objection>"
 
 
 def test_two_views_merges_its_branches_and_gives_the_critic_its_own_model(server, tmp_path):
-    async def reply(prompt):
-        await asyncio.sleep(0.05)
-        return OWN_TAGS + reply_with(RIGHT if "OBJECTION" in prompt else WRONG)
-
-    server.reply = reply
+    server.reply = lambda prompt: together(server, 2, OWN_TAGS + reply_with(RIGHT if "OBJECTION" in prompt else WRONG))
     done = command(
         *("run", "arc", "--data", write_tasks(tmp_path / "tasks"), "--graph", f"{ROOT}/examples/two_views.py:graph"),
         *("--model", "openai:gpt-5.5", "--role", "critic=openai:gpt-4o", "--base-url", server.openai_url),

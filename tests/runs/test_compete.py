@@ -1,6 +1,5 @@
 """Competition mode, and voting again over its samples."""
 
-import asyncio
 import json
 import random
 
@@ -11,7 +10,7 @@ from hourglass import UserError
 from hourglass.errors import Lost
 from hourglass.runs.decisions import attempts
 from hourglass.runs.voting import Ballot, beta, consensus, unavoidable
-from tests.helpers import RIGHT, command, mirror_task, reply_with, write_tasks
+from tests.helpers import RIGHT, command, mirror_task, reply_with, together, write_tasks
 from tests.loopback import Failure
 
 ANSWER = mirror_task(0)["test"][0]["output"]
@@ -83,7 +82,7 @@ def test_two_are_enough_after_25_runs(server, tmp_path):
 
 @pytest.mark.parametrize(("speculate", "drawn"), [(0, 3), (2, 5)])
 def test_unavoidable_runs_go_side_by_side_and_speculation_costs_more(server, tmp_path, speculate, drawn):
-    server.reply = lambda prompt: asyncio.sleep(0.5, reply_with(RIGHT))
+    server.reply = lambda prompt: together(server, drawn, reply_with(RIGHT))
     done = command(
         *("compete", "arc", "--data", write_tasks(tmp_path / "tasks"), "--consensus", 3, "--speculate", speculate),
         *("--model", "openai:gpt-5.5", "--base-url", server.openai_url, "--out", tmp_path / "run", "--json"),

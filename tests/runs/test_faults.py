@@ -5,7 +5,7 @@ import json
 import random
 import socket
 import time
-from itertools import count, pairwise
+from itertools import count
 
 import pytest
 
@@ -170,8 +170,8 @@ def test_concurrency_falls_to_what_the_provider_takes(server, tmp_path):
 @pytest.mark.parametrize("limit", [{"rpm": 600}, {"tpm": 600 * 150}])
 def test_requests_and_tokens_a_minute_are_kept_to(server, tmp_path, limit):
     times = arrivals(server, lambda number: REPLY)
-    assert run_arc(server, tmp_path, tasks=3, **limit).complete
-    assert sum(later - earlier for earlier, later in pairwise(times[2:])) >= 0.5
+    assert run_arc(server, tmp_path, tasks=8, **limit).complete
+    assert times[-1] - times[2] >= 1.75  # 21 gaps of 0.1 s, less what a slow start can hide
 
 
 @every_wire
