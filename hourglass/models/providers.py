@@ -73,7 +73,9 @@ def _check_other(spec: ModelSpec) -> None:
         raise UserError(f"The {spec.tier} tier is for openai: and google: models, not {spec.name}.")
     if spec.provider == "local":
         if not all(map(find_spec, ("transformers", "torch", "accelerate", "fastapi", "uvicorn"))):
-            raise UserError(f"{spec.name} needs the local runtime: pip install 'hourglass-reasoning[local]'")
+            raise UserError(
+                f"{spec.name} needs the extra hourglass-reasoning[local]. In a checkout: pip install '.[local]'"
+            )
         return
     try:
         _ = Chat(spec).client
