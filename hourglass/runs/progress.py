@@ -40,7 +40,8 @@ class Progress:
     def line(self) -> str:
         tasks, done = len(self._plan.problems), self._done.total()
         pace = (time.monotonic() - self._began) / self._fresh if self._fresh else None
-        left = "?" if pace is None else timedelta(seconds=round(pace * (tasks * self.each - done)))
+        remaining = tasks * self.each - done
+        left = "?" if remaining and pace is None else timedelta(seconds=round((pace or 0) * remaining))
         finished = sum(count >= self.each for count in self._done.values())
         return (
             f"{done / (tasks * self.each):.0%}: {finished}/{tasks} tasks, {self._desk.spent.calls:,} calls, "
