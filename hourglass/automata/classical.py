@@ -1,11 +1,13 @@
 """L* (Angluin, 1987) and KV (Kearns and Vazirani, 1994), from AALpy."""
 
+import warnings
 from typing import Any
-
-import aalpy
 
 from hourglass.automata.dfa import DFA, Word
 from hourglass.automata.teacher import Teacher
+
+with warnings.catch_warnings(action="ignore"):  # of bad escapes in its source, when that is first compiled
+    import aalpy
 
 
 def lstar(teacher: Teacher) -> DFA:

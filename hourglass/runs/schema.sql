@@ -1,4 +1,4 @@
--- Format 1. After a release, a change here needs a new number and a migration in journal.py.
+-- Format 1. After a release, a change here needs a new number and a migration in store.py.
 
 -- The manifest, and other small JSON documents by name.
 CREATE TABLE documents (name TEXT PRIMARY KEY, json TEXT NOT NULL);
