@@ -14,7 +14,7 @@ from hourglass.actors.line import Died, outcome_of
 from hourglass.actors.nodes import Node, Nodes, log
 from hourglass.actors.parcels import pack
 from hourglass.actors.posts import Post, posted
-from hourglass.actors.remote import called_by_driver, models_of
+from hourglass.actors.remote import called_by_driver
 from hourglass.actors.session import connected
 from hourglass.actors.worker import Kit
 from hourglass.domains.sample import Job
@@ -34,7 +34,7 @@ MAX_KILLERS = 8
 @asynccontextmanager
 async def on_ray(kit: Kit, driver: Employer, workers: int, address: str | None) -> AsyncIterator[Crew]:
     """`workers` on each node of the cluster at `address`, or of a private Ray."""
-    for model in models_of(kit):
+    for model in kit.models:
         if called_by_driver(model) or not address:  # local workers share our environment, so do not wait for theirs
             preflight(model)
     if not address:

@@ -32,10 +32,6 @@ def called_by_driver(model: ModelSpec) -> bool:
     return model.provider in ("local", "replay") or model.tier in ("batch", "files")
 
 
-def models_of(kit: Kit) -> set[ModelSpec]:
-    return {model for method in kit.methods.values() for model in method.models.values()}
-
-
 class Sampler:
     """The driver accepts no connections, so it keeps one `collect` waiting here for what the worker has to say."""
 
@@ -43,7 +39,7 @@ class Sampler:
         try:
             self._line = Line(self)
             self._worker = worker = Worker(_open(driver, kit), cast(Driver, _RemoteDriver(self._line)))
-            for model in models_of(worker.kit):
+            for model in worker.kit.models:
                 if not called_by_driver(model):
                     preflight(model)
             worker.kit.domain.preflight()

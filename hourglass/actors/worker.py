@@ -37,6 +37,10 @@ class Kit:
     prompts: Mapping[str, str]
     methods: Mapping[str, Method]
 
+    @property
+    def models(self) -> set[ModelSpec]:
+        return {model for method in self.methods.values() for model in method.models.values()}
+
 
 class Driver(Protocol):
     """What a worker asks of the one process that holds the journal, the budget and the answers."""

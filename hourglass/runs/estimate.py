@@ -94,7 +94,7 @@ def estimate(domain: Any, *, like: str | Path | None = None, **options: Any) -> 
 
 def foresee(settings: Settings, like: str | Path | None = None) -> Estimate:
     plan = make_plan(settings)
-    for model in plan.models:
+    for model in plan.kit.models:
         check_name(model)
     rows = tuple(_forecast(plan, name, like) for name in plan.kit.methods)
     source = like or "the paper's ARC runs. For a closer estimate, run a few tasks and add --like RUN"

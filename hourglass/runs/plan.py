@@ -32,10 +32,6 @@ class Plan:
     problems: Mapping[str, Problem]
     manifest: Manifest
 
-    @property
-    def models(self) -> set[ModelSpec]:
-        return {model for method in self.kit.methods.values() for model in method.models.values()}
-
 
 @blaming()
 def make_plan(settings: Settings) -> Plan:
@@ -67,7 +63,7 @@ def make_plan(settings: Settings) -> Plan:
             for role, model in method.models.items()
         },
     }
-    replayed = any(model.provider == "replay" for method in kit.methods.values() for model in method.models.values())
+    replayed = any(model.provider == "replay" for model in kit.models)
     manifest = Manifest(
         settings=_storable(replace(settings, graphs=given)),
         domain=domain.name,

@@ -29,7 +29,7 @@ class Desk:
         self.spent = journal.usage()
         self.halted: Exception | None = None
         """Why no further call may start. Those in flight still finish and are stored."""
-        batched = any(model.tier == "batch" for model in plan.models)
+        batched = any(model.tier == "batch" for model in plan.kit.models)
         self.width = max(settings.concurrency, batch.WIDTH if batched else 0)
         """How many samples it takes to keep the calls flowing."""
         self.budget = Budget(plan, journal)
@@ -38,9 +38,9 @@ class Desk:
         self._ledger = Ledger(plan, journal)
         self._batches = batch.Batches(self._ledger, self)
         self._mailbox = mail.Mailbox(self._ledger, journal, settings.replies)
-        self._replays = {model: Replay(Path(model.model)) for model in plan.models if model.provider == "replay"}
+        self._replays = {model: Replay(Path(model.model)) for model in plan.kit.models if model.provider == "replay"}
         # The driver makes these calls itself, so that one copy of the model serves every worker.
-        self._local = {model: connect(model) for model in plan.models if model.provider == "local"}
+        self._local = {model: connect(model) for model in plan.kit.models if model.provider == "local"}
         self._flying: dict[CallKey, Ticket] = {}
         self._flown: defaultdict[SampleId, list[CallKey]] = defaultdict(list)
         """The keys of each sample being drawn that are, or were, in `_flying`."""
