@@ -78,15 +78,13 @@ def _banner(iverilog: Path) -> str:
 
 
 def _install(prefix: Path) -> None:
-    import asyncio
-    from concurrent.futures import ThreadPoolExecutor
-
     import rattler
+
+    from hourglass.threads import blocking
 
     async def install() -> None:
         records = await rattler.solve(["conda-forge"], [PACKAGE], virtual_packages=rattler.VirtualPackage.detect())
         await rattler.install(records, prefix, show_progress=False)
 
     shutil.rmtree(prefix, ignore_errors=True)
-    with ThreadPoolExecutor(1) as thread:  # the caller's thread may be running an event loop already
-        thread.submit(lambda: asyncio.run(install())).result()
+    blocking(install)()
