@@ -49,11 +49,11 @@ def preview(estimate: "Estimate", *, as_json: bool) -> NoReturn:
 
 def finish(run: "Run", *, as_json: bool) -> None:
     """Print a run's table, and exit with status 3 if it is not done."""
-    extra, tables = _automata(run) if run.manifest.domain == "dfa" else ({}, [])
+    is_dfa = run.manifest.domain == "dfa"
     if as_json:
-        show_json(run.to_json() | extra)
+        show_json(run.to_json() | (_automata_json(run) if is_dfa else {}))
     else:
-        show(run, *tables, f"The run is in {run.folder}")
+        show(run, *(_automata_tables(run) if is_dfa else ()), f"The run is in {run.folder}")
         if run.has_learned:
             show(f"For the table: hourglass export {shlex.quote(str(run.folder))} --format csv --out filled.csv")
     if not run.complete:
@@ -62,12 +62,16 @@ def finish(run: "Run", *, as_json: bool) -> None:
         raise typer.Exit(3)
 
 
-def _automata(run: "Run") -> tuple[dict[str, Any], list[Any]]:
+def _automata_json(run: "Run") -> dict[str, Any]:
+    from hourglass.analysis.automata import analyse
+
+    return {"automata": [analysis.model_dump() for analysis in analyse(run)]}
+
+
+def _automata_tables(run: "Run") -> list[Any]:
     from hourglass.analysis.automata import analyse
     from hourglass.analysis.automata_tables import tables
     from hourglass.automata import LEARNERS
 
-    analyses = analyse(run)
     # Of the built-in learners, the table by band says it all, and more would push it off the screen.
-    shown = [] if set(run.manifest.methods) <= set(LEARNERS) else list(tables(analyses))
-    return {"automata": [analysis.model_dump() for analysis in analyses]}, shown
+    return [] if set(run.manifest.methods) <= set(LEARNERS) else list(tables(analyse(run)))
