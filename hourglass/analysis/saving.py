@@ -29,7 +29,9 @@ def destination(out: str | Path, runs: Iterable[Run]) -> Path:
 def _inputs(run: Run) -> Iterator[Path]:
     settings = run.manifest.settings
     for spec in filter(None, [settings["domain"], *settings["graphs"].values()]):
-        if ":" in spec:
+        if spec.endswith(".py"):
+            yield Path(spec)
+        elif ":" in spec:
             yield Path(spec.rpartition(":")[0])
     for method in run.manifest.methods.values():
         yield from (Path(model.model) for model in method.models.values() if model.provider == "replay")

@@ -101,3 +101,11 @@ def test_branches_of_unequal_length_meet_in_every_round(server, tmp_path):
     run = run_arc(server, tmp_path, graphs=graph, rounds=30)
     stages = [call.key.stage for call in run.journal.calls("custom", "t0", 0)]
     assert [stages.count(name) for name in ("a", "b", "c", "last")] == [30] * 4
+
+
+@pytest.mark.parametrize("spelling", ["mine.py", "mine.py:graph"])
+def test_a_report_is_never_written_over_the_runs_graph_file(server, tmp_path, spelling):
+    (tmp_path / "mine.py").write_text("from hourglass.graph.topologies import plain as graph")
+    run = run_arc(server, tmp_path, graphs=str(tmp_path / spelling))
+    with pytest.raises(UserError, match="is an input of"):
+        hourglass.report(run, out=tmp_path / "mine.py")
