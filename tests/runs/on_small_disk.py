@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import shutil
+from contextlib import suppress
 
 import pytest
 
@@ -21,7 +22,8 @@ def leave(tmp_path):
     def leave(free):
         (tmp_path / "filler").write_bytes(b"")
         if free is not None:
-            (tmp_path / "filler").write_bytes(bytes(shutil.disk_usage(tmp_path).free - free))
+            with suppress(OSError):  # A run may take some of the room between measuring it and filling it.
+                (tmp_path / "filler").write_bytes(bytes(shutil.disk_usage(tmp_path).free - free))
 
     gc.collect()  # An earlier test's journal frees its log when it closes.
     assert shutil.disk_usage(tmp_path).total < 100 * MB
