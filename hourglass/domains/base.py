@@ -163,9 +163,13 @@ class Domain(Value):
     def has_numpy(self) -> bool:
         return sandbox().has_numpy
 
-    def prompt_files(self) -> dict[str, str]:
+    @property
+    def prompt_folders(self) -> list[Path]:
         own = [vars(cls).get("prompts") for cls in reversed(type(self).__mro__)]
-        return read_prompts([Path(__file__).with_name("prompts"), *map(Path, filter(None, own))])
+        return [Path(__file__).with_name("prompts"), *map(Path, filter(None, own))]
+
+    def prompt_files(self) -> dict[str, str]:
+        return read_prompts(self.prompt_folders)
 
     def compare(self, support: Sequence[Example], attempts: Sequence[Attempt], sample: "Sample") -> Feedback:
         pairs = list(zip(support, attempts, strict=True))

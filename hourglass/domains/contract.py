@@ -1,9 +1,15 @@
 """What a user's domain is held to, so that a slip in it is a message and never a wrong score."""
 
 import inspect
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from hourglass.errors import UserError
+from hourglass.graph import Stage
+from hourglass.graph.code import essence
+from hourglass.graph.prompts import read_prompts
 from hourglass.state import Outcome, Problem, Score
 
 if TYPE_CHECKING:
@@ -24,6 +30,34 @@ def check_overrides(kind: type, base: type) -> None:
             inspect.signature(own).bind(*parameters)
         except TypeError:
             raise UserError(f"{kind.__name__}.{name} must take ({', '.join(parameters)}).") from None
+
+
+def check_prompt_names(domain: "Domain", stages: Sequence[Stage]) -> None:
+    """A misnamed replacement for a prompt would leave a whole sweep on the old one."""
+    own = [folder for folder in domain.prompt_folders if not folder.is_relative_to(Path(__file__).parent)]
+    if not own:
+        return
+    shipped = read_prompts(folder for folder in domain.prompt_folders if folder not in own)
+    wanted = {f"stages/{stage.name}.md" for stage in stages}
+    wanted |= {f"fields/{field}.md" for stage in stages for field in stage.writes}
+    mentions = " ".join([*domain.prompt_files().values(), *essence(type(domain))])
+    files = {path.relative_to(folder).as_posix(): path for folder in own for path in folder.rglob("*.*")}
+    for name in sorted(files.keys() - shipped.keys() - wanted):
+        meant = sorted(other for other in (shipped.keys() | wanted) - files.keys() if _resembles(name, other))
+        if meant and name not in mentions:
+            raise UserError(
+                f"{files[name]}: no prompt uses this file. To replace {' or '.join(meant)}, give it that path "
+                "within the folder. Otherwise give it a less similar name, or move it out."
+            )
+
+
+def _resembles(name: str, prompt: str) -> bool:
+    """As `refine.md`, `stages/Refine.txt`, `stages/refien.md` and `stages/refinement.md` do `stages/refine.md`."""
+    stem, _, suffix = Path(name).name.lower().partition(".")
+    meant = Path(prompt).stem
+    if suffix == "md":
+        return stem[:5] == meant[:5] or SequenceMatcher(None, stem, meant).ratio() >= 0.8
+    return stem == meant and suffix.rpartition(".")[2] in ("txt", "markdown", "jinja", "j2")
 
 
 def returned(value: Any, kind: type[T], domain: "Domain", method: str) -> T:

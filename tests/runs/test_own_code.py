@@ -97,6 +97,33 @@ def test_a_mistake_in_a_prompt_file_is_named_before_any_call(run, server, tmp_pa
     assert not server.prompts
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "induce.md",
+        "stage/induce.md",
+        "stages/Induce.md",
+        "stages/induction.md",
+        "stages/indcue.md",
+        "stages/induce.txt",
+    ],
+)
+def test_a_misnamed_prompt_file_is_refused_before_any_call(run, server, tmp_path, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("Look closely.")
+    with pytest.raises(UserError, match=rf"{name}: no prompt uses this file. To replace stages/induce.md"):
+        run()
+    assert not server.prompts
+
+
+def test_other_files_may_lie_among_the_prompts(run, server, tmp_path):
+    (tmp_path / "stages").mkdir()
+    for name in ("README.md", "tasks.txt", "task.json", "stages/critic.md", "stages/induce-old.md", "guidance2.md"):
+        (tmp_path / name).write_text(f"From {name}.")
+    (tmp_path / "stages/induce.md").write_text('{% include "guidance2.md" %}')
+    assert run().complete and "From guidance2.md." in server.prompts[0]
+
+
 def test_a_changed_helper_is_a_changed_domain(run, tmp_path):
     folder, file = run("def clean(self, output): return helper(output)").folder, tmp_path / "mine.py"
     file.write_text(file.read_text() + "\nunrelated = 1\n")
