@@ -1,6 +1,5 @@
 """The two kinds of actor: a `Sampler` holds a worker and never an answer, and a `Core` does CPU work."""
 
-import os
 from collections.abc import Awaitable
 from contextlib import ExitStack
 from functools import partial
@@ -16,6 +15,7 @@ from hourglass.actors.worker import Driver, Kit, Worker
 from hourglass.domains.sample import Job
 from hourglass.errors import UserError
 from hourglass.models import ModelSpec, preflight
+from hourglass.models.keys import ADDRESS_VARIABLES, address
 from hourglass.state import Outcome, Task
 
 HEARTBEAT = 10.0
@@ -23,9 +23,9 @@ HEARTBEAT = 10.0
 
 
 def identity() -> tuple[str, str]:
-    """What must be alike on every node: our version, and where `openai:` calls go, whose URL may hold a password."""
-    server = os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE") or ""
-    return hourglass.__version__, sha256(server.encode()).hexdigest()
+    """What must be alike on every node: our version, and where calls go, whose URLs may hold a password."""
+    servers = [address(ModelSpec(name=provider)) for provider in ADDRESS_VARIABLES]
+    return hourglass.__version__, sha256(repr(servers).encode()).hexdigest()
 
 
 def called_by_driver(model: ModelSpec) -> bool:
@@ -84,7 +84,7 @@ def _open(driver: tuple[str, str], kit: bytes) -> Kit:
     if version != driver[0]:
         raise UserError(f"It has Hourglass {version}, and the driver has {driver[0]}. Install the same on both.")
     if server != driver[1]:
-        raise UserError("Its OPENAI_BASE_URL is not the driver's. Set the same on both, or use --base-url.")
+        raise UserError("Its OPENAI_BASE_URL or GOOGLE_GEMINI_BASE_URL is not the driver's. Set the same on both.")
     try:
         return cast(Kit, unpack(kit))
     except Exception as error:

@@ -9,7 +9,7 @@ from langchain_core.messages import AIMessage
 
 from hourglass.models import faults, network
 from hourglass.models.faults import Fault
-from hourglass.models.keys import key_variables
+from hourglass.models.keys import api_key, key_variables
 from hourglass.models.messages import to_messages, to_reply, to_tools
 from hourglass.models.spec import ModelSpec
 from hourglass.state import Reply, Request
@@ -29,6 +29,8 @@ class Chat:
         given = spec.model_dump(include={"base_url", "temperature", "max_tokens"}, exclude_none=True)
         if spec.effort:
             given["reasoning_effort"] = spec.effort
+        if spec.base_url:  # Left to itself, the integration would send its provider's key there.
+            given["api_key"] = api_key(spec) or "none"
         client: BaseChatModel = init_chat_model(spec.model, model_provider=spec.provider, max_retries=0, **given)
         return client
 

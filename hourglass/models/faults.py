@@ -21,6 +21,11 @@ class Fault(Value):
     retry_after: float | None = None
     status: int | None = None
 
+    @property
+    def is_cut_off(self) -> bool:
+        """Whether the model may have answered unheard. With a 500 or 503, the provider itself says that it did not."""
+        return self.kind == "transient" and self.status not in (500, 503)
+
 
 def is_final(outcome: Reply | Fault) -> bool:
     """Whether another attempt would be pointless."""

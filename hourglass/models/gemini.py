@@ -14,7 +14,7 @@ from langchain_google_genai.chat_models import _response_to_result
 
 from hourglass.models import network
 from hourglass.models.chat import Chat
-from hourglass.models.keys import api_key
+from hourglass.models.keys import address, api_key
 
 
 class Client(ChatGoogleGenerativeAI):
@@ -54,7 +54,7 @@ class GeminiChat(Chat):
 
     @cached_property
     def client(self) -> Client:
-        spec, key = self.spec, api_key(self.spec) or "none"
+        spec, url, key = self.spec, address(self.spec), api_key(self.spec) or "none"
         client = Client(
             model=spec.model,
             api_key=key,
@@ -70,7 +70,7 @@ class GeminiChat(Chat):
         )
         # LangChain has no way to pass a session. Preview models are served by v1beta alone.
         once = types.HttpRetryOptions(attempts=1)
-        root = spec.base_url and spec.base_url.removesuffix("/v1beta").removesuffix("/v1")  # The SDK adds its own.
+        root = url and url.rstrip("/").removesuffix("/v1beta").removesuffix("/v1")  # The SDK adds its own.
         http = types.HttpOptions(base_url=root, api_version="v1beta", aiohttp_client=self.session, retry_options=once)
         client.client = genai.Client(api_key=key, vertexai=False, http_options=http)
         return client

@@ -1,7 +1,7 @@
 """OpenAI, and servers that speak its formats."""
 
 import json
-import os
+import re
 from functools import cached_property
 from hashlib import sha256
 from typing import Any
@@ -15,11 +15,18 @@ from openai._vendor.httpx_aiohttp import AiohttpTransport
 
 from hourglass.models import network
 from hourglass.models.chat import Chat
-from hourglass.models.keys import api_key
+from hourglass.models.keys import address, api_key
 from hourglass.state import Request
 
 
 class Client(ChatOpenAI):
+    def _get_request_payload(self, *args: Any, **options: Any) -> dict[str, Any]:
+        """OpenAI's own models refuse the cap's older name, and Ollama silently ignores the newer."""
+        payload = super()._get_request_payload(*args, **options)
+        if "max_completion_tokens" in payload and not re.search(r"\b(gpt-|o)\d", self.model_name):
+            payload["max_tokens"] = payload.pop("max_completion_tokens")
+        return payload
+
     def _create_chat_result(self, response: Any, generation_info: dict[str, Any] | None = None) -> ChatResult:
         """As LangChain's, but for what compatible servers also send. A reply that raises here is paid for again."""
         body = response if isinstance(response, dict) else response.model_dump(warnings=False)
@@ -55,13 +62,9 @@ class OpenAIChat(Chat):
         return AiohttpTransport(client=lambda: self.session)
 
     @cached_property
-    def base_url(self) -> str | None:
-        return self.spec.base_url or os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE")
-
-    @cached_property
     def client(self) -> Client:
-        spec = self.spec
-        responses = spec.api == "responses" if spec.api else not self.base_url and spec.tier != "files"
+        spec, url = self.spec, address(self.spec)
+        responses = spec.api == "responses" if spec.api else not url and spec.tier != "files"
 
         async def key() -> str:  # Given an async key, LangChain builds no sync client.
             return api_key(spec) or "none"
@@ -69,7 +72,7 @@ class OpenAIChat(Chat):
         return Client(
             model=spec.model,
             api_key=key,
-            base_url=self.base_url,
+            base_url=url or "https://api.openai.com/v1",  # Left unset, each library would look for one in its own way.
             use_responses_api=responses,
             store=False if responses else None,
             reasoning_effort=spec.effort,
@@ -85,7 +88,7 @@ class OpenAIChat(Chat):
 
     def options(self, request: Request) -> dict[str, Any]:
         """The cache key sends calls that share a prefix to the machine that has it cached."""
-        return {} if self.base_url else {"prompt_cache_key": sha256(request.parts[0].encode()).hexdigest()[:32]}
+        return {} if address(self.spec) else {"prompt_cache_key": sha256(request.parts[0].encode()).hexdigest()[:32]}
 
     async def ask(self, request: Request, **options: Any) -> AIMessage:
         return await super().ask(request, **self.options(request))

@@ -3,6 +3,7 @@
 from functools import cache
 from typing import TYPE_CHECKING
 
+from hourglass.models.keys import address
 from hourglass.models.spec import ModelSpec
 from hourglass.state import Usage
 
@@ -21,7 +22,7 @@ def cost(spec: ModelSpec, usage: Usage, tier: str | None) -> float | None:
         return share * (fresh + cached + usage.output_tokens * price.output) / 1e6
     if spec.provider in ("local", "replay"):
         return 0.0
-    if not (listing := _listing(spec.provider, spec.model, spec.base_url)):
+    if not (listing := _listing(spec.provider, spec.model, address(spec))):
         return None
 
     import genai_prices

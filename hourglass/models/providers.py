@@ -1,12 +1,11 @@
 """From a spec to a model. Each provider's libraries are imported only when it is used."""
 
-import os
 from importlib.util import find_spec
 from typing import Protocol
 
 from hourglass.errors import UserError
 from hourglass.models.faults import Fault
-from hourglass.models.keys import api_key, key_variables, redact
+from hourglass.models.keys import address, api_key, key_variables, redact
 from hourglass.models.spec import ModelSpec
 from hourglass.state import Reply, Request
 
@@ -59,8 +58,7 @@ def preflight(spec: ModelSpec) -> None:
 
 def _check_key(spec: ModelSpec) -> None:
     key, variables = api_key(spec), " or ".join(key_variables(spec))
-    own_server = spec.base_url or (spec.provider == "openai" and os.environ.get("OPENAI_BASE_URL"))
-    if key is None and not own_server:
+    if key is None and not address(spec):
         raise UserError(f"{spec.name} needs a key. Set {variables}, or give your own server with --base-url.")
     if key and not (key.isascii() and key.isprintable()):
         raise UserError(f"{variables} holds a character that no key has. Copy the key again.")

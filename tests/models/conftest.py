@@ -21,7 +21,7 @@ def ask(server, wire):
     """One call through the real client, which the server answers with `reply`."""
 
     async def ask(reply, request=None, **options):
-        server.reply = lambda prompt: reply
+        server.reply = lambda prompt: reply() if callable(reply) else reply
         model = connect(ModelSpec(**server.model(wire) | options))
         try:
             return await model.complete(request or Request(parts=("Task. ", "Brief.")))

@@ -1,13 +1,15 @@
 import asyncio
 import pickle
 import socket
+from contextlib import aclosing
 
 import pytest
+from aiohttp import web
 
 from hourglass.models import ModelSpec, connect
 from hourglass.models.faults import from_exception
 from hourglass.state import Request
-from tests.loopback import Failure
+from tests.loopback import Failure, Loopback
 
 
 @pytest.mark.parametrize(
@@ -71,24 +73,42 @@ async def test_an_echoed_key_and_escape_codes_never_reach_the_message(ask, monke
 
 
 async def test_a_call_that_never_ends_has_a_deadline(ask, monkeypatch):
-    monkeypatch.setattr("hourglass.models.network.CALL_SECONDS", 1)
-    assert (await ask(asyncio.sleep(60))).kind == "transient"
+    monkeypatch.setattr("hourglass.models.network.CALL_SECONDS", 0.2)
+    assert (await ask(lambda: asyncio.Event().wait())).is_cut_off
+
+
+async def test_a_response_with_no_end_is_given_up_at_the_limit(wire, monkeypatch):
+    async def babble(request):
+        await (response := web.StreamResponse()).prepare(request)
+        while True:
+            await response.write(b" " * 2**16)
+            await asyncio.sleep(0)
+
+    monkeypatch.setattr("hourglass.models.network.MOST_BYTES", 2**20)
+    monkeypatch.setattr(Loopback, "routes", lambda self: [web.post("/{path:.*}", babble)])
+    with Loopback() as server:
+        async with aclosing(connect(ModelSpec(**server.model(wire)))) as model:
+            fault = await model.complete(Request(parts=("Hello.",)))
+    assert fault.kind == "transient" and "limit of 1 MiB" in fault.message
 
 
 async def test_hundreds_of_silent_calls_are_in_flight_at_once_on_sockets_kept_alive(server, wire):
-    everyone = asyncio.Barrier(150)
+    everyone, kept_alive = asyncio.Barrier(150), []
 
     async def reply(prompt):
+        if server.in_flight == 150:
+            sockets = [
+                connection.transport.get_extra_info("socket") for connection in model.session.connector._acquired
+            ]
+            kept_alive.extend(sock.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE) for sock in sockets)
         await everyone.wait()
         return "ok"
 
     server.reply = reply
     model = connect(ModelSpec(**server.model(wire)))
     replies = await asyncio.gather(*(model.complete(Request(parts=("Hello.",))) for _ in range(150)))
-    (idle,) = model.session.connector._conns.values()
-    assert idle[-1][0].transport.get_extra_info("socket").getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
     await model.aclose()
-    assert {reply.text for reply in replies} == {"ok"}
+    assert {reply.text for reply in replies} == {"ok"} and kept_alive and all(kept_alive)
 
 
 def test_a_key_that_a_client_misses_only_when_called_is_a_matter_of_setup():

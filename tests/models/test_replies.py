@@ -31,6 +31,16 @@ async def test_effort_and_cap_reach_the_wire_and_what_was_sent_is_recorded(ask, 
     assert ("temperature" in reply.served["sent"]) == ("0.25" in body)
 
 
+@pytest.mark.parametrize("wire", ["chat"])
+@pytest.mark.parametrize(
+    ("model", "field"),
+    [("openai/gpt-5.5", "max_completion_tokens"), ("o3", "max_completion_tokens"), ("gpt-oss:20b", "max_tokens")],
+)
+async def test_the_cap_goes_by_the_name_that_the_models_server_reads(ask, server, model, field):
+    await ask("ok", name=f"openai:{model}", max_tokens=777)
+    assert [name for name, value in server.requests[0].items() if value == 777] == [field]
+
+
 async def test_cached_and_thinking_tokens_are_billed_once(ask, wire):
     usage = (await ask(Answer("ok", **TOKENS))).usage
     assert usage.model_dump(include=set(TOKENS)) == TOKENS

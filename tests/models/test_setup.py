@@ -3,7 +3,7 @@ from pydantic import ValidationError
 
 from hourglass.errors import UserError
 from hourglass.models import ModelSpec, connect, preflight
-from hourglass.models.keys import api_key
+from hourglass.models.keys import api_key, on_this_machine
 from hourglass.state import Request
 from tests.loopback import Loopback
 
@@ -70,6 +70,26 @@ async def test_another_provider_goes_through_langchain(server, monkeypatch):
     preflight(spec := ModelSpec(name="azure_openai:gpt-4.1"))
     reply = await connect(spec).complete(Request(parts=("Hello.",)))
     assert reply.text == "ok" and reply.usage.cost_usd > 0
+
+
+async def test_another_providers_key_does_not_follow_a_base_url_either(monkeypatch):
+    monkeypatch.setenv("AZURE_OPENAI_API_KEY", "azure")
+    monkeypatch.setenv("OPENAI_API_VERSION", "2025-01-01")
+    with Loopback() as server:
+        spec = ModelSpec(name="azure_openai:gpt-4.1", base_url=f"{server.gemini_url}/openai")
+        assert (await connect(spec).complete(Request(parts=("Hello.",)))).text == "ok"
+    assert "azure" not in " ".join(server.headers[0].getall("api-key") + server.headers[0].getall("Authorization", []))
+
+
+@pytest.mark.parametrize(
+    ("wire", "variable"),
+    [("chat", "OPENAI_BASE_URL"), ("chat", "OPENAI_API_BASE"), ("gemini", "GOOGLE_GEMINI_BASE_URL")],
+)
+async def test_an_address_from_the_environment_is_ones_own_server_too(ask, server, wire, variable, monkeypatch):
+    fields = server.model(wire)
+    monkeypatch.setenv(variable, fields["base_url"])
+    preflight(spec := ModelSpec(name=fields["name"]))
+    assert on_this_machine(spec) and (await ask("ok", base_url=None)).text == "ok"
 
 
 async def test_a_proxy_is_not_used_for_this_machine(ask, monkeypatch):
