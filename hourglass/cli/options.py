@@ -1,13 +1,14 @@
 """Options that several commands share. Each is declared once, in a group that a command takes whole."""
 
 import inspect
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Option
 
-from hourglass.errors import UserError
+from hourglass.errors import UserError, unknown
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -40,8 +41,11 @@ class Design:
 
     tasks: Annotated[str | None, Option(metavar="A,B", help="Only these tasks.")]
     limit: Annotated[int | None, Option(metavar="N", help="Only the first N tasks.")]
-    model: Annotated[list[str] | None, Option(metavar="PROVIDER:NAME", help="Such as openai:gpt-5.5. Repeatable.")]
-    effort: Annotated[str | None, Option(help="Reasoning effort, such as low, medium or high.")]
+    model: Annotated[
+        list[str] | None,
+        Option(metavar="PROVIDER:NAME", help="Such as openai:gpt-5.5, or openai:gpt-5.5,effort=high. Repeatable."),
+    ]
+    effort: Annotated[str | None, Option(help="Reasoning effort of --model, such as low, medium or high.")]
     temperature: Annotated[float | None, Option(help="Sampling temperature.  [default: the provider's]")]
     max_tokens: Annotated[int | None, Option(metavar="N", help="Cap on each reply, thinking included.")]
     rounds: Annotated[int | None, Option(metavar="M", help="Most rounds of refinement.  [default: 5]")]
@@ -120,10 +124,23 @@ def settings(options: dict[str, Any]) -> dict[str, Any]:
     if "graph" in given:
         given["graphs"] = given.pop("graph")
     if "role" in given:
-        given["roles"] = _assignments("--role", given.pop("role"))
+        given["roles"] = {role: _model(text) for role, text in _assignments("--role", given.pop("role")).items()}
+    if "model" in given:
+        given["model"] = [_model(text) for text in given["model"]]
     own: dict[str, Any] = _assignments("--set", given.pop("set", []))
     own |= {name: given.pop(name) for name in DomainOptions.__annotations__ if name in given}
     return given | ({"options": own} if own else {})
+
+
+def _model(text: str) -> str | dict[str, str]:
+    """`PROVIDER:NAME`, and then any options of that model alone: `,base-url=URL,price=5,30`."""
+    from hourglass.runs.settings import MODEL_OPTIONS
+
+    name, *parts = re.split(r",\s*([\w-]+)=", text)
+    own = {option.replace("-", "_"): value for option, value in zip(parts[::2], parts[1::2], strict=True)}
+    if wrong := [option for option in own if option not in MODEL_OPTIONS]:
+        raise unknown(f"option of {name}", wrong[0], [option.replace("_", "-") for option in MODEL_OPTIONS])
+    return {"name": name, **own} if own else name
 
 
 def _assignments(option: str, given: list[str]) -> dict[str, str]:

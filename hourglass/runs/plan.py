@@ -7,19 +7,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from hourglass.actors.worker import Kit, Method
 from hourglass.domains.base import Domain
-from hourglass.errors import UserError, blame, blaming, explain, unknown
+from hourglass.domains.contract import check_prompt_names
+from hourglass.errors import UserError, blame, blaming, unknown
 from hourglass.graph import Graph
 from hourglass.graph.code import essence
 from hourglass.graph.prompts import Prompts
 from hourglass.models import ModelSpec
 from hourglass.runs.journal import Manifest, MethodRecord, digest
 from hourglass.runs.loading import absolute, by_name, load_domain, load_graph
-from hourglass.runs.settings import DECISIVE, MODEL_OPTIONS, Settings
+from hourglass.runs.settings import DECISIVE, Settings, listed, models_of
 from hourglass.state import Problem, State
 
 REPLAYED = "Replayed: the replies come from a recording, so these scores measure no model."
@@ -120,8 +120,8 @@ def _left_out(problems: Mapping[str, Problem]) -> list[str]:
 
 def _methods(graphs: Mapping[str, Graph], settings: Settings, domain: Domain) -> dict[str, tuple[str, Method]]:
     """Every graph on every model, by the method's name, with the graph's."""
-    mains = [_spec(model, settings) for model in _listed(settings.model)]
-    others = {role: _spec(model, settings) for role, model in settings.roles.items()}
+    mains, others = models_of(settings)
+    mains, others = list(map(_pinned, mains)), {role: _pinned(model) for role, model in others.items()}
     needed = sorted({"main"}.union(*(graph.roles for graph in graphs.values())))
     # A user's function that holds the context may call any model, and no one can tell which.
     opaque = {name for name, graph in graphs.items() if any(stage.holds_context for stage in graph.stages)}
@@ -157,19 +157,6 @@ def _labels(models: Sequence[ModelSpec]) -> list[str]:
     return [f"{model.name} ({number})" for number, model in enumerate(models, 1)]
 
 
-def _listed(models: Any) -> list[str | ModelSpec]:
-    return [models] if isinstance(models, str | ModelSpec) else list(models or ())
-
-
-def _spec(model: str | ModelSpec, settings: Settings) -> ModelSpec:
-    own = {"name": model} if isinstance(model, str) else model.model_dump(exclude_none=True)
-    try:
-        spec = ModelSpec(**{option: getattr(settings, option) for option in MODEL_OPTIONS} | own)
-    except ValidationError as error:
-        raise UserError(f"Model {own['name']}: {explain(error)}.") from None
-    return spec.model_copy(update={"name": _pinned(spec.name)})
-
-
 def _pinned(model: Any) -> Any:
     """A recording's path, made absolute."""
     name = model if isinstance(model, str) else model.name
@@ -198,11 +185,11 @@ def _rehearse(kit: Kit, problem: Problem) -> None:
     """Render every prompt file that a run will need, so that a broken one costs nothing."""
     prompts = Prompts(kit.prompts, kit.domain)
     prompts.proofread()
+    stages = [stage for method in kit.methods.values() for stage in method.graph.stages if not stage.run]
+    check_prompt_names(kit.domain, stages)
     given = dict(State.of(problem.task))
-    for method in kit.methods.values():
-        for stage in method.graph.stages:
-            if not stage.run:
-                prompts.request(stage, {field: given.get(field) or "" for field in stage.reads})
+    for stage in stages:
+        prompts.request(stage, {field: given.get(field) or "" for field in stage.reads})
 
 
 def _storable(settings: Settings) -> dict[str, Any]:
@@ -219,7 +206,7 @@ def _storable(settings: Settings) -> dict[str, Any]:
             "graphs": {name: spec(graph) for name, graph in settings.graphs.items()},
             "data": data.absolute() if data and data.exists() else data,
             "reuse": settings.reuse and Path(settings.reuse).expanduser().absolute(),
-            "model": [_pinned(model) for model in _listed(settings.model)],
+            "model": [_pinned(model) for model in listed(settings.model)],
             "roles": {role: _pinned(model) for role, model in settings.roles.items()},
         }
     )

@@ -12,7 +12,7 @@ from hourglass.runs.launch import configure, start
 from hourglass.runs.loading import by_name, in_file
 from hourglass.runs.published import FIGURES, is_known
 from hourglass.runs.run import Run
-from hourglass.runs.settings import Competition, Settings, model_tables, overridden, tables
+from hourglass.runs.settings import Competition, Settings, listed, model_tables, overridden, tables
 from hourglass.threads import blocking
 
 
@@ -23,13 +23,19 @@ async def aexperiment(recipe: str | Path, **overrides: Any) -> Run:
 
 def recipe_settings(recipe: str | Path, **overrides: Any) -> Settings:
     settings = read_recipe(Path(recipe))
-    if chosen := overrides.pop("model", None):  # one of the recipe's own keeps its settings, such as its effort
-        own = tables(settings.get("model"))
-        chosen = chosen if isinstance(chosen, list | tuple) else [chosen]
-        settings["model"] = [each for name in chosen for each in [m for m in own if m["name"] == name] or [name]]
+    chosen = listed(overrides.pop("model", None))
     if "graphs" in overrides and "roles" not in overrides and "weak-init" not in by_name(overrides["graphs"]):
         settings.get("roles", {}).pop("weak", None)
-    return configure(**overridden(settings, overrides))
+    settings = overridden(settings, overrides)
+    if chosen:
+        settings["model"] = [each for model in chosen for each in _picked(model, tables(settings.get("model")))]
+    return configure(**settings)
+
+
+def _picked(model: Any, own: list[dict[str, Any]]) -> list[Any]:
+    """One of the recipe's own models keeps its settings, such as its effort."""
+    given = model if isinstance(model, dict) else {"name": model}
+    return [table | given for table in own if table["name"] == given["name"]] or [model]
 
 
 experiment = blocking(aexperiment)

@@ -6,9 +6,10 @@ from dataclasses import KW_ONLY, field
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, ValidationError
 from pydantic.dataclasses import dataclass
 
+from hourglass.errors import UserError, explain
 from hourglass.models import ModelSpec, Price
 from hourglass.state import Value
 
@@ -84,13 +85,52 @@ class Settings:
 
 
 MODEL_OPTIONS = ("base_url", "effort", "tier", "temperature", "max_tokens", "api", "price")
-"""Settings that fill in whatever a model's own spec leaves unset."""
+"""Settings that fill in whatever a model's own spec leaves unset. See `models_of`."""
 
 DECISIVE = ("effort", "temperature", "max_tokens")
 """Those that decide its replies. Its address, tier and price may change between one sitting and the next."""
 
 FIXED = {"domain", "options", "tasks", "limit", "rounds", "seed", "out", "competitions", *DECISIVE, "model"}
 """Settings that `resume` cannot change, since earlier samples were drawn under them."""
+
+
+def listed(models: Any) -> list[str | ModelSpec]:
+    return [models] if isinstance(models, str | ModelSpec | dict) else list(models or ())
+
+
+def models_of(settings: Settings) -> tuple[list[ModelSpec], dict[str, ModelSpec]]:
+    """The main models, and each other role's, with the run's options filled in where they can be meant."""
+    shared = {option: getattr(settings, option) for option in MODEL_OPTIONS}
+    mains = [_filled(model, shared) for model in listed(settings.model)]
+    roles = {}
+    for role, model in settings.roles.items():
+        own = _filled(model, {})
+        left_out = {"effort"}  # Models differ in the efforts that they take, and a weak one may take none.
+        if own.base_url or own.provider == "local":
+            left_out |= {"base_url", "api", "tier"}
+        roles[role] = _filled(own, {option: shared[option] for option in shared.keys() - left_out})
+    if settings.price:
+        _check_price([*listed(settings.model), *settings.roles.values()], [*mains, *roles.values()])
+    return mains, roles
+
+
+def _filled(model: str | ModelSpec, options: dict[str, Any]) -> ModelSpec:
+    own = {"name": model} if isinstance(model, str) else model.model_dump(exclude_none=True)
+    try:
+        return ModelSpec(**options | own)
+    except ValidationError as error:
+        raise UserError(f"Model {own['name']}: {explain(error)}.") from None
+
+
+def _check_price(given: list[str | ModelSpec], filled: list[ModelSpec]) -> None:
+    """A price is one model's, unless it says that one server is free. On another, it could lift the budget."""
+    priced = [spec for own, spec in zip(given, filled, strict=True) if isinstance(own, str) or not own.price]
+    is_free = all(spec.price and not spec.price.input and not spec.price.output for spec in priced)
+    if len({(is_free and spec.base_url) or (spec.name, spec.base_url) for spec in priced}) > 1:
+        raise UserError(
+            f"--price would hold for {' and '.join(spec.name for spec in priced)} alike. "
+            f"Put it after the name of the model that it is for, as in {priced[-1].name},price=5,30."
+        )
 
 
 def tables(given: Any) -> list[dict[str, Any]]:
@@ -104,9 +144,9 @@ def model_tables(settings: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 
 def overridden(settings: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """A recipe's or a stored run's settings under new options. `--tier` and the like hold for every model."""
+    """A recipe's or a stored run's settings under new options. A role keeps the options that are its own."""
     settings = deepcopy(settings)
-    for model in model_tables(settings):
+    for model in tables(settings.get("model")):
         for option in changes.keys() & MODEL_OPTIONS:
             model.pop(option, None)
     merged = {
