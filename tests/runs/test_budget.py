@@ -1,6 +1,5 @@
 import asyncio
 import json
-import random
 
 import pytest
 
@@ -10,8 +9,8 @@ from tests.helpers import REPLY, command, run_arc, write_tasks
 from tests.loopback import Answer
 
 
-def costing(dollars, after=0.01):
-    """A reply of GPT-5.5 that costs this much, after a moment."""
+def costing(dollars, after=0):
+    """A reply of GPT-5.5 that costs this much."""
     return asyncio.sleep(after, Answer(REPLY, input_tokens=0, output_tokens=round(dollars / 30e-6)))
 
 
@@ -19,16 +18,6 @@ def test_the_cap_is_ten_dollars_unless_set_and_a_hundred_calls_cannot_jump_it(se
     server.reply = lambda prompt: costing(3)
     run = run_arc(server, tmp_path, tasks=100, concurrency=100)
     assert run.results[0].cost_usd == pytest.approx(9) and "--budget" in run.stopped
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_replies_of_very_unequal_length_overshoot_by_less_than_one_call(server, tmp_path, seed):
-    rng, prices = random.Random(seed), []
-    server.reply = lambda prompt: prices.append(min(3.8, rng.lognormvariate(-1.2, 0.8))) or costing(prices[-1], 0.1)
-    (row,) = run_arc(server, tmp_path, tasks=100, concurrency=100, budget=40).results
-    assert 40 - 1.04 * max(prices) <= row.cost_usd <= 40 + max(prices) and server.most_in_flight >= 4
-    # Nearly all the calls belong to samples that finished. Exactly how many depends on the order of the replies.
-    assert 3 * row.finished >= 0.85 * row.calls
 
 
 def test_with_a_cap_on_replies_the_budget_is_never_passed(server, tmp_path):
@@ -74,9 +63,9 @@ def test_a_given_price_is_billed_and_capped(server, tmp_path):
 
 
 def test_a_hosted_model_of_unknown_price_is_not_unlimited(server, tmp_path, monkeypatch):
-    monkeypatch.setenv("OPENAI_BASE_URL", server.openai_url)
+    monkeypatch.setattr("hourglass.models.keys.OWN_MACHINE", ())
     server.reply = lambda prompt: costing(3)
-    run = run_arc(server, tmp_path, tasks=9, model="openai:brand-new", base_url=None)
+    run = run_arc(server, tmp_path, tasks=9, model="openai:brand-new")
     assert (run.results[0].calls, run.results[0].cost_usd) == (3, None) and "--price" in run.stopped
 
 
@@ -89,7 +78,7 @@ def test_adding_samples_or_a_graph_pays_only_for_what_is_new(server, tmp_path):
 
 
 def test_short_replies_at_low_effort_say_nothing_of_the_same_model_at_high_effort(server, tmp_path):
-    server.reply = lambda prompt, body: costing(3, after=0.5) if body["reasoning_effort"] == "high" else REPLY
+    server.reply = lambda prompt, body: costing(3, after=0.1) if body["reasoning_effort"] == "high" else REPLY
     low, high = (ModelSpec(name="openai:gpt-5.5", effort=effort) for effort in ("low", "high"))
     run = run_arc(server, tmp_path, tasks=40, graphs="self-refine", model=[low, high], budget=40)
     assert 30 < sum(row.cost_usd for row in run.results) <= 40

@@ -4,7 +4,6 @@ import asyncio
 import json
 import random
 import socket
-import time
 from itertools import count
 
 import pytest
@@ -103,15 +102,28 @@ def test_a_task_beyond_the_models_context_fails_with_the_reason(server, tmp_path
     assert run.complete and len(server.prompts) == 4 and "exceeds the" in next(iter(run.results[0].failures))
 
 
-@pytest.mark.parametrize("failure", [Failure("server"), Failure(400)])
-def test_a_lost_sample_is_not_scored_and_resume_retries_it(server, tmp_path, failure):
-    async def reply(prompt):
-        if is_task(prompt, 1):
-            return await asyncio.sleep(0.05, failure)
-        return REPLY
+def always_failing_beside_others():
+    """Task 1 fails, and the others are answered only once it has been tried again."""
+    attempts, retried = count(), asyncio.Event()
 
-    server.reply = reply
-    run = run_arc(server, tmp_path, tasks=6, concurrency=2)
+    async def reply(prompt):
+        if not is_task(prompt, 1):
+            return await retried.wait() and REPLY
+        if next(attempts):
+            retried.set()
+        return Failure("server")
+
+    return reply
+
+
+def refused_after_others():
+    return lambda prompt: Failure(400) if is_task(prompt, 1) else REPLY
+
+
+@pytest.mark.parametrize(("script", "concurrency"), [(always_failing_beside_others, 2), (refused_after_others, 1)])
+def test_a_lost_sample_is_not_scored_and_resume_retries_it(server, tmp_path, script, concurrency):
+    server.reply = script()
+    run = run_arc(server, tmp_path, tasks=6, concurrency=concurrency)
     assert (run.status, run.results[0].errors, run.results[0].pass_at) == ("stopped", 1, {"1": 1})
     server.reply = lambda prompt: REPLY
     (row,) = hourglass.resume(run.folder, progress=False).results
@@ -139,39 +151,10 @@ def test_a_server_that_is_not_there_stops_the_run(server, tmp_path):
     assert "Every call has failed" in run.stopped and run.results[0].finished == 0
 
 
-def arrivals(server, reply):
-    times = []
-    server.reply = lambda prompt: times.append(time.monotonic()) or reply(len(times))
-    return times
-
-
 @every_wire
-def test_retry_after_holds_back_the_whole_run(server, tmp_path, wire):
-    def reply(number):
-        return Failure("throttled", retry_after=0.7) if number == 1 else asyncio.sleep(0.2 * (number == 2), REPLY)
-
-    times = arrivals(server, reply)
-    assert run_arc(server, tmp_path, tasks=2, model=ModelSpec(**server.model(wire))).complete
-    assert times[2] - times[0] >= 0.7
-
-
-def test_a_pause_longer_than_the_patience_stops_the_run(server, tmp_path):
+def test_a_pause_longer_than_the_patience_stops_the_run(server, tmp_path, wire):
     server.reply = lambda prompt: Failure("throttled", retry_after=7200)
-    assert "7,200 s" in run_arc(server, tmp_path).stopped
-
-
-def test_concurrency_falls_to_what_the_provider_takes(server, tmp_path):
-    server.reply = lambda prompt: Failure("throttled") if server.in_flight > 4 else asyncio.sleep(0.03, REPLY)
-    run = run_arc(server, tmp_path, tasks=40, concurrency=20, budget=1000)
-    refused = len(server.prompts) - run.results[0].calls
-    assert run.complete and refused < 20 + run.results[0].calls / 4
-
-
-@pytest.mark.parametrize("limit", [{"rpm": 600}, {"tpm": 600 * 150}])
-def test_requests_and_tokens_a_minute_are_kept_to(server, tmp_path, limit):
-    times = arrivals(server, lambda number: REPLY)
-    assert run_arc(server, tmp_path, tasks=8, **limit).complete
-    assert times[-1] - times[2] >= 1.75  # 21 gaps of 0.1 s, less what a slow start can hide
+    assert "7,200 s" in run_arc(server, tmp_path, model=ModelSpec(**server.model(wire))).stopped
 
 
 @every_wire

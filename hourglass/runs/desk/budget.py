@@ -1,9 +1,11 @@
 """One cap for the whole run, in dollars and optionally in tokens. Calls in flight count against it in advance."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from hourglass.errors import Stopped
 from hourglass.models import ModelSpec, Price
 from hourglass.models.keys import on_this_machine
 from hourglass.models.prices import cost
@@ -15,10 +17,14 @@ from hourglass.state import CallKey, Usage
 LONGEST_REPLY = 128_000
 """The most that GPT-5.5 can write in one call, and twice Gemini's most."""
 MARGIN = 1.25
+USUAL_REPLY = 8_000
+"""GPT-5.5's in the paper."""
 CALLS_A_SAMPLE = 4.4
 """The paper's highest average."""
 STAND_IN = Price(input=5, output=30, cached=0.5)
 """GPT-5.5's price, at which a hosted model of unknown price counts against the cap. It is never shown as a cost."""
+
+UNANSWERED = "unanswered calls"
 
 SampleId = tuple[str, str, int]
 
@@ -57,10 +63,13 @@ class Budget:
         self.replies: defaultdict[tuple[ModelSpec, str], Replies] = defaultdict(Replies)
         self.open: dict[SampleId, list[Charge]] = {}
         """The calls of each sample that has started and not finished."""
-        self._guess_prices = tokens is None
+        self.unanswered = Usage.model_validate(journal.document(UNANSWERED) or {})
+        """Attempts that brought no reply and may have been billed all the same, at their estimate."""
+        self._journal, self._guess_prices = journal, tokens is None
         self._calls = self._finished = self._finished_calls = 0
         for method, name, stage, longest, usage in journal.bills():
             self._learn(plan.kit.methods[method].model_named(name), stage, usage, longest)
+        self._spend((self.unanswered.cost_usd or 0.0, _tokens(self.unanswered)))
 
     def allows(self, key: CallKey, model: ModelSpec, prompt_tokens: int) -> bool:
         """Whether the call fits beside those in flight and, if it would start a sample, beside the started ones."""
@@ -85,15 +94,22 @@ class Budget:
     def refusal(self, key: CallKey, model: ModelSpec, prompt_tokens: int) -> str:
         money, tokens = self.caps
         price, length = self._charge(model, self._estimate(key, model, prompt_tokens, cautious=False))
+        lost, caveats = self.unanswered, ""
+        if lost.calls:
+            caveats = (
+                f" That counts {dollars(lost.cost_usd)} and {_tokens(lost):,} tokens for calls that were cut off "
+                f"({lost.calls:,}), which the provider may have billed."
+            )
         if tokens.spent + length > tokens.limit:
             return (
                 f"The run has used {tokens.spent:,.0f} of its {tokens.limit:,} tokens, and the next call may take "
-                f"{length:,.0f}. Resume with a higher --token-budget."
+                f"{length:,.0f}.{caveats} Resume with a higher --token-budget."
             )
-        guessed = " That counts an unknown price as GPT-5.5's: give --price." if self.guesses(model) else ""
+        if self._guesses(model):
+            caveats += " An unknown price is counted as GPT-5.5's: give --price."
         return (
             f"The run has spent {dollars(money.spent)} of its {dollars(money.limit)} budget, and the next call may "
-            f"cost {dollars(price)}.{guessed} Resume with a higher --budget, which is the total for the run."
+            f"cost {dollars(price)}.{caveats} Resume with a higher --budget, which is the total for the run."
         )
 
     def hold(self, key: CallKey, model: ModelSpec, prompt_tokens: int) -> None:
@@ -113,6 +129,15 @@ class Budget:
         if key[:3] in self.open:
             self.attribute(key, model, usage)
 
+    def write_off(self, key: CallKey, model: ModelSpec, prompt_tokens: int) -> None:
+        """Count an attempt that was cut off, or else its repeats could run up a bill that the cap never sees."""
+        usage = self._estimate(key, model, prompt_tokens, cautious=False)
+        usage = _priced(model, usage.input_tokens, usage.output_tokens or USUAL_REPLY)
+        self._spend(charge := self._charge(model, usage))
+        self.unanswered += usage.model_copy(update={"calls": 1, "cost_usd": charge[0]})
+        with suppress(Stopped):  # The disk is full, which the next call will find out.
+            self._journal.put_document(UNANSWERED, self.unanswered)
+
     def attribute(self, key: CallKey, model: ModelSpec, usage: Usage) -> None:
         """Count a call, paid now or in an earlier sitting, as part of its sample."""
         charge = self._charge(model, usage)
@@ -131,7 +156,7 @@ class Budget:
         seen = self.replies[model, key.stage]
         return prompt_tokens * (seen.scale or 1) + seen.total / max(seen.count, 1)
 
-    def guesses(self, model: ModelSpec) -> bool:
+    def _guesses(self, model: ModelSpec) -> bool:
         """Whether the model's calls count at the stand-in price."""
         is_hosted = model.tier != "files" and not on_this_machine(model)
         return self._guess_prices and is_hosted and cost(model, Usage(), None) is None
@@ -149,16 +174,19 @@ class Budget:
     def _charge(self, model: ModelSpec, usage: Usage) -> Charge:
         price = usage.cost_usd
         if price is None:  # Unknown when the call was made, but the user may have given a price since.
-            priced = model.model_copy(update={"price": STAND_IN}) if self.guesses(model) else model
+            priced = model.model_copy(update={"price": STAND_IN}) if self._guesses(model) else model
             calls = usage.calls or 1  # Each is priced apart, since a long context costs more.
             mean = Usage(**{name: -(-count // calls) for name, count in usage if name != "cost_usd"})
             price = calls * (cost(priced, mean, model.tier) or 0.0)
-        return price, usage.input_tokens + usage.output_tokens
+        return price, _tokens(usage)
+
+    def _spend(self, charge: Charge) -> None:
+        for cap, amount in zip(self.caps, charge, strict=True):
+            cap.spent += amount
 
     def _learn(self, model: ModelSpec, stage: str, usage: Usage, longest: int) -> Replies:
         self._calls += usage.calls
-        for cap, amount in zip(self.caps, self._charge(model, usage), strict=True):
-            cap.spent += amount
+        self._spend(self._charge(model, usage))
         seen = self.replies[model, stage]
         seen.count += usage.calls
         seen.total += usage.output_tokens
@@ -168,6 +196,10 @@ class Budget:
     def _sample_cost(self, cap: Cap) -> float:
         calls = max(CALLS_A_SAMPLE, self._finished_calls / max(self._finished, 1))
         return calls * cap.spent / max(self._calls, 1)
+
+
+def _tokens(usage: Usage) -> int:
+    return usage.input_tokens + usage.output_tokens
 
 
 def _coarse(tokens: float) -> int:

@@ -161,11 +161,14 @@ class Desk:
 
     def delay(self) -> str | None:
         """Why the run may seem to stand still."""
+        if self.halted:
+            return None
+        more = " (a higher --budget would allow more)" if self._gate.short_of_money else ""
         if self._batches.out:
-            return f"{len(self._batches.out):,} calls in batch jobs"
-        if (fault := self.retries.latest) and not self.halted:
+            return f"{len(self._batches.out):,} calls in batch jobs{more}"
+        if fault := self.retries.latest:
             return f"retrying after {f'HTTP {fault.status}' if fault.status else 'a failed connection'}"
-        return None
+        return f"{len(self._flying):,} in flight{more}" if more else None
 
     def is_posted(self, method: str, task: str, sample: int) -> bool:
         """Whether the sample ended only because it waits for a file of replies."""

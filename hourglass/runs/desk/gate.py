@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import time
 from collections import OrderedDict, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,6 +12,9 @@ from hourglass.models import Fault, ModelSpec
 from hourglass.runs.desk.budget import Budget, SampleId
 from hourglass.runs.desk.throttle import Throttle
 from hourglass.state import CallKey, Reply, Request
+
+WORKED_SECONDS = 20.0
+"""An attempt that is cut off after this long has had work done on it. One that fails sooner is an outage, and free."""
 
 
 @dataclass
@@ -35,6 +39,8 @@ class Gate:
         self._started: deque[Ticket] = deque()
         self._new: OrderedDict[SampleId, list[Ticket]] = OrderedDict()
         self._timer: asyncio.TimerHandle | None = None
+        self.short_of_money = False
+        """Whether it is the budget that keeps calls waiting."""
 
     async def enter(self, ticket: Ticket) -> None:
         if (sample := ticket.key[:3]) in self.budget.open:
@@ -54,11 +60,16 @@ class Gate:
         self.budget.release(ticket.key)
         if ticket.paced:
             self.throttle.end(*ticket.paced, outcome)
+            is_cut_off = outcome is None or (isinstance(outcome, Fault) and outcome.is_cut_off)
+            is_worked_on = time.monotonic() - ticket.paced[0] >= WORKED_SECONDS and ticket.model.provider != "local"
+            if is_cut_off and is_worked_on:
+                self.budget.write_off(ticket.key, ticket.model, ticket.prompt_tokens)
 
     def advance(self) -> None:
         """Let through every call that may go now."""
         if self._timer:
             self._timer.cancel()
+        self.short_of_money = False
         while ticket := self._first():
             call = ticket.key, ticket.model, ticket.prompt_tokens
             live = ticket.model.tier != "batch"
@@ -67,6 +78,7 @@ class Gate:
                     self._timer = asyncio.get_running_loop().call_later(delay, self.advance)
                 return
             if not self.budget.allows(*call):
+                self.short_of_money = True
                 if not self.budget.can_wait(ticket.key):
                     self._halt(Stopped(self.budget.refusal(*call)))
                 return
