@@ -18,6 +18,7 @@ from hourglass.runs import tables
 from hourglass.runs.journal import Journal
 from hourglass.runs.launch import configure
 from hourglass.runs.plan import Plan, make_plan
+from hourglass.runs.replay import Reuse
 from hourglass.runs.settings import Settings
 from hourglass.state import Problem, State, Usage, Value
 
@@ -96,7 +97,11 @@ def foresee(settings: Settings, like: str | Path | None = None) -> Estimate:
     plan = make_plan(settings)
     for model in plan.kit.models:
         check_name(model)
-    rows = tuple(_forecast(plan, name, like) for name in plan.kit.methods)
+    earlier = Reuse(settings.reuse, plan.manifest) if settings.reuse else None
+    most = round(_runs(settings).low)
+    copied = {name: earlier.finished(name, plan.problems, most) if earlier else [] for name in plan.kit.methods}
+    is_sure = bool(earlier and earlier.is_alike)
+    rows = tuple(_forecast(plan, name, like, len(copied[name]), is_sure=is_sure) for name in plan.kit.methods)
     source = like or "the paper's ARC runs. For a closer estimate, run a few tasks and add --like RUN"
     notes = [f"Reply lengths and rounds are from {source}."]
     stages = [stage for method in plan.kit.methods.values() for stage in method.graph.stages]
@@ -104,23 +109,38 @@ def foresee(settings: Settings, like: str | Path | None = None) -> Estimate:
         notes.append("Calls that a function stage makes itself are not counted.")
     if any(row.cost_usd is None for row in rows):
         notes.append("A price is unknown. Give --price, or cap the run with --token-budget.")
-    if (likely := sum(row.cost_usd[1] for row in rows if row.cost_usd)) > settings.budget:
+    likely = sum(row.cost_usd[1] for row in rows if row.cost_usd)
+    usages = [usage for samples in copied.values() for usage in samples]
+    if is_sure:
+        likely += sum(usage.cost_usd or 0 for usage in usages)
+        notes.append(
+            f"Samples copied from {settings.reuse}: {len(usages):,}. They are left out, but count in --budget."
+        )
+    elif earlier:
+        notes.append(f"Prompts, code or rounds differ from {settings.reuse}: only the low figures assume any copying.")
+    if likely > settings.budget:
         notes.append(f"At {tables.dollars(likely)} in all, the run would stop at its --budget of ${settings.budget:g}.")
     return Estimate(results=rows, notes=tuple(notes))
 
 
-def _forecast(plan: Plan, name: str, like: str | Path | None) -> Forecast:
+def _runs(settings: Settings) -> Range:
+    """Samples of a task. Competitions share theirs, and the paper's took about two for each vote."""
+    if not (contests := settings.competitions):
+        return Range(*[settings.samples] * 3)
+    agree, most = max(rules.consensus for rules in contests), max(rules.max_runs for rules in contests)
+    return Range(agree, min(most, 2.25 * agree), most)
+
+
+def _forecast(plan: Plan, name: str, like: str | Path | None, copied: int, *, is_sure: bool) -> Forecast:
     method, samples = plan.kit.methods[name], plan.settings.samples
     stages = [stage for stage in method.graph.stages if not stage.run]
     models = [method.models[stage.model] for stage in stages] or list(method.models.values())
     habits = _from_paper(plan, name, models)
     if like and habits.calls.high:
         habits = _from_run(plan, name, Path(like).expanduser())
-    runs = Range(samples, samples, samples)
-    if contests := plan.settings.competitions:  # They share samples. The paper's took about two runs for each vote.
-        agree, most = max(rules.consensus for rules in contests), max(rules.max_runs for rules in contests)
-        runs = Range(*(max(samples, min(most, count)) for count in (agree, 2.25 * agree, most)))
-    calls = [round(len(plan.problems) * prod(pair)) for pair in zip(runs, habits.calls, strict=True)]
+    spared = Range(copied, copied, copied) if is_sure else Range(copied, 0, 0)
+    drawn = [len(plan.problems) * runs - old for runs, old in zip(_runs(plan.settings), spared, strict=True)]
+    calls = [round(prod(pair)) for pair in zip(drawn, habits.calls, strict=True)]
     costs = []
     for count, prompt, output in zip(calls, habits.input, habits.output, strict=True):
         cached = round(prompt * habits.cached_share)

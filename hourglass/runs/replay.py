@@ -1,5 +1,6 @@
 """Replies from the past: `replay:PATH` answers every call, and `--reuse RUN` those that are unchanged."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -7,8 +8,8 @@ from pydantic import ValidationError
 from hourglass.errors import UserError, explain
 from hourglass.files import read_json_lines
 from hourglass.models import ModelSpec
-from hourglass.runs.journal import Journal, Manifest
-from hourglass.state import CallKey, Reply, Request, Usage, Value
+from hourglass.runs.journal import Journal, Manifest, digest
+from hourglass.state import CallKey, Problem, Reply, Request, Usage, Value
 
 
 class Recorded(Value):
@@ -54,13 +55,29 @@ class Reuse:
 
     def __init__(self, folder: str | Path, manifest: Manifest) -> None:
         self._journal = Journal(Path(folder).expanduser())
-        before = self._journal.manifest().fingerprints.items()
+        earlier = self._journal.manifest()
+        before = earlier.fingerprints.items()
+        self.is_alike = earlier.settings["rounds"] == manifest.settings["rounds"] and all(
+            manifest.fingerprints.get(name, old) == old
+            for name, old in before
+            if not name.startswith(("data", "model"))
+        )
+        """Whether samples will take the same course. If not, only walking them tells which calls are the same."""
         self._changed = {
             (method, model)
             for method, record in manifest.methods.items()
             for role, model in record.models.items()
             if (name := f"model {role} of {method}", manifest.fingerprints[name]) not in before
         }
+
+    def finished(self, method: str, problems: Mapping[str, Problem], samples: int) -> list[Usage]:
+        """What each sample took that the earlier run finished with the same models, on the same task."""
+        if any(name == method for name, _ in self._changed):
+            return []
+        same = {
+            task for task, old, *_ in self._journal.listings() if task in problems and digest(problems[task]) == old
+        }
+        return [found.usage for found in self._journal.results(method) if found.task in same and found.sample < samples]
 
     def reply(self, key: CallKey, model: ModelSpec, request: Request) -> Reply | None:
         """With its usage, so that methods still compare by cost."""

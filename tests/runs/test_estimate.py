@@ -42,6 +42,17 @@ def test_an_earlier_run_predicts_a_larger_one(server, tmp_path):
         hourglass.estimate("arc", graphs="raw", **options)
 
 
+def test_samples_that_will_be_copied_are_left_out(server, tmp_path):
+    earlier = run_arc(server, tmp_path, tasks=2)
+
+    def calls(**changes):
+        options = {"data": write_tasks(tmp_path / "more", 3), "model": "openai:gpt-5.5", "reuse": earlier.folder}
+        return hourglass.estimate("arc", like=earlier.folder, **options | changes).results[0].calls
+
+    assert calls(samples=2) == (12, 12, 12) and calls(limit=2) == (0, 0, 0)
+    assert calls(rounds=8) == (3, 9, 9) and calls(effort="high") == (9, 9, 9)
+
+
 def test_a_dry_run_refuses_a_model_with_no_provider():
     with pytest.raises(hourglass.UserError, match="PROVIDER:NAME"):
         hourglass.estimate("arc", model="gpt-5.5", limit=1)
