@@ -55,11 +55,12 @@ class Chat:
 
     def advised(self, fault: Fault) -> Fault:
         message = f"{self.spec.name}: {fault.message}"
-        if fault.status == 503 and self.spec.tier == "flex":  # Shed for want of spare capacity.
-            fault = fault.model_copy(update={"kind": "throttled"})
+        if fault.status == 503 and self.spec.tier == "flex":  # Gemini's way to say it.
+            fault = fault.model_copy(update={"kind": "shed"})
         if fault.kind == "setup":
             key = " or ".join(key_variables(self.spec)) or "the provider's variable"
-            message = f"{message.rstrip('.')}. Check the model's name, its options, and the key in {key}."
+            server = f"the address {self.spec.base_url}, " if self.spec.base_url else ""
+            message = f"{message.rstrip('.')}. Check the model's name, its options, {server}and the key in {key}."
         return fault.model_copy(update={"message": message})
 
     async def aclose(self) -> None:

@@ -10,13 +10,13 @@ from typing import Any, Literal
 from hourglass.models.keys import redact
 from hourglass.state import Reply, Value
 
-Kind = Literal["throttled", "transient", "quota", "setup", "rejected"]
+Kind = Literal["throttled", "shed", "transient", "quota", "setup", "rejected"]
 
 
 class Fault(Value):
     kind: Kind
-    """`throttled` and `transient` pass with time; `quota` needs money or tomorrow; `setup` is a wrong key, model or
-    parameter; `rejected` means that this one request can never succeed."""
+    """`throttled` (we call too much), `shed` (the flex tier has no room) and `transient` pass with time; `quota` needs
+    money or tomorrow; `setup` is a wrong key, model or parameter; `rejected` is a request that can never succeed."""
     message: str
     retry_after: float | None = None
     status: int | None = None
@@ -89,6 +89,8 @@ def _kind(status: int | None, text: str) -> Kind:
         return "transient"
     if status in (None, 400, 403, 413, 422) and UNSERVABLE.search(text):
         return "rejected"
+    if status == 429 and re.search("resource.unavailable", text, re.IGNORECASE):
+        return "shed"
     if status == 429 or "token_limit_exceeded" in text:  # The latter is a full batch queue.
         return "throttled"
     if status is None or status >= 500 or status in (408, 409, 413, 425, 499):

@@ -56,6 +56,10 @@ async def test_a_servers_trouble_is_never_taken_for_the_models_answer(ask, statu
     assert fault.kind == kind and said in fault.message
 
 
+async def test_a_shed_flex_call_is_told_from_throttling(ask):
+    assert (await ask(Failure("shed"), tier="flex")).kind == "shed"
+
+
 async def test_throttling_says_how_long_to_wait(ask):
     assert (await ask(Failure("throttled", retry_after=7))).retry_after == 7
 

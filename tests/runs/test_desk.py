@@ -144,6 +144,15 @@ async def test_concurrency_falls_to_what_the_provider_takes_and_rises_again(sit)
     assert len(run.flying) == 20
 
 
+async def test_a_flex_tier_that_sheds_every_other_call_does_not_narrow_the_run(sit):
+    run = await sit(200, concurrency=20, budget=1000, tier="flex")
+    for _ in range(60):
+        await run.end(Fault(kind="shed", message="No room."))
+        await run.end(costing(0.01))
+        await run.wait(1)
+    assert len(run.flying) == 20
+
+
 @pytest.mark.parametrize("limit", [{"rpm": 6}, {"tpm": 6000}])
 async def test_requests_and_tokens_a_minute_are_kept_to(sit, limit):
     run = await sit(100, concurrency=1, **limit)

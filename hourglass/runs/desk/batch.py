@@ -10,6 +10,7 @@ from contextlib import aclosing
 from itertools import count
 from typing import Any, Protocol, TypeVar
 
+from hourglass.errors import UserError
 from hourglass.models import Fault, ModelSpec, faults
 from hourglass.models.jobs import Jobs, connect_jobs
 from hourglass.models.network import CALL_SECONDS
@@ -167,6 +168,8 @@ class Batches:
             fault = fault.model_copy(update={"message": f"{model.name}, batch API: {fault.message}"})
             if fault.status == 404 and model.tier != "batch":  # Leaving the tier gives up a job that is gone.
                 return Fault(kind="transient", message=fault.message)
+            if fault.status == 404:
+                raise UserError(f"{fault.message.rstrip('.')}. To go on without it, resume with --tier standard.")
             refuse_lasting(fault)
             if (failing := time.monotonic() - began) >= self._desk.retries.patience(model):
                 raise outage(failing, fault)

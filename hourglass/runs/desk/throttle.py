@@ -8,7 +8,7 @@ from hourglass.state import Reply
 
 SPEED_UP = 0.25
 """Each refusal takes one off the calls in flight, so a burst finds the provider's limit at once, and each reply adds
-this. Halving instead would let a few random refusals, as on the flex tier, slow a run to a crawl."""
+this. Halving instead would let a few random refusals slow a run to a crawl."""
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 60.0
 
 
@@ -44,10 +44,10 @@ class Throttle:
             self._pause = FIRST_PAUSE
         elif outcome:
             pause = outcome.retry_after or 0.0
-            if outcome.kind == "throttled":
+            if outcome.kind == "throttled":  # Flex calls are shed however few we make.
                 self.limit = max(1.0, self.limit - 1)
-                if began >= self._paused:  # Calls that were already out do not lengthen the pause.
-                    self._paused = now
-                    pause, self._pause = pause or self._pause, min(2 * self._pause, LONGEST_PAUSE)
+            if outcome.kind in ("throttled", "shed") and began >= self._paused:  # One pause for each burst.
+                self._paused = now
+                pause, self._pause = pause or self._pause, min(2 * self._pause, LONGEST_PAUSE)
             self._next_call = max(self._next_call, now + pause)
         self._flying -= 1
