@@ -54,15 +54,15 @@ class ForkServer:
         self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
 
     @contextmanager
-    def fork(self, job: bytes, output: int) -> Iterator[socket.socket]:
-        """Start a job and give its line, for `read_exit`. Leaving the block kills the fork."""
+    def fork(self, job: bytes, output: int) -> Iterator[tuple[socket.socket, int]]:
+        """Start a job, and give its line, for `read_exit`, and its process id. Leaving the block kills the fork."""
         line, far_end = socket.socketpair()
         with line:
             with far_end, scratch_file() as file:
                 file.write(job)
                 file.flush()
-                self._send([file.fileno(), output, far_end.fileno()])
-            yield line
+                pid = self._send([file.fileno(), output, far_end.fileno()])
+            yield line, pid
 
     def close(self) -> None:
         if self._running:
@@ -70,15 +70,15 @@ class ForkServer:
             control.close()
             process.wait()
 
-    def _send(self, descriptors: list[int]) -> None:
+    def _send(self, descriptors: list[int]) -> int:
         with self._lock:
             self._running = self._running or self._start()
             control = self._running[1]
             # macOS loses descriptors that the sender closes while they travel, so wait for the receipt.
             with suppress(ConnectionError):
                 socket.send_fds(control, [b"+"], descriptors)
-                if control.recv(1):
-                    return
+                if receipt := control.recv(32):
+                    return int(receipt)
             self.close()
             raise Lost("its server died")
 

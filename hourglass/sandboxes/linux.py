@@ -6,7 +6,6 @@ import platform
 import select
 import signal
 import sys
-import time
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -16,6 +15,7 @@ from hourglass.sandboxes.forks import ForkServer, folder_of, fork_server, give_u
 from hourglass.sandboxes.guest import kernel, seccomp
 from hourglass.sandboxes.programs import read_attempts, run_job, write_job
 from hourglass.sandboxes.values import DEFAULT_LIMITS, Attempt, Limits
+from hourglass.sandboxes.vigil import TICK, Vigil
 
 
 @cache
@@ -86,25 +86,29 @@ def run_confined(
 
 
 def _run_command(server: ForkServer, job: bytes, limits: Limits) -> Completed:
-    deadline = time.monotonic() + limits.patience
     reader, writer = os.pipe()
-    with os.fdopen(reader, "rb", 0), os.fdopen(writer, "wb", 0) as far_end, server.fork(job, writer) as line:
+    poll = select.poll()
+    poll.register(reader, select.POLLIN)
+    with os.fdopen(reader, "rb", 0), os.fdopen(writer, "wb", 0) as far_end, server.fork(job, writer) as (line, pid):
         far_end.close()
-        output = _drain(reader, deadline, limits.output_bytes).decode(errors="replace")
-        end = read_exit(line, max(deadline - time.monotonic(), 0.001))
-        if not end:
-            give_up(line)
-            return Completed(-signal.SIGKILL, output, True)
+        vigil = Vigil(pid, limits, waits_for_us=lambda: any(events & select.POLLIN for _, events in poll.poll(0)))
+        output = _drain(reader, poll, vigil, limits.output_bytes).decode(errors="replace")
+        while not (end := read_exit(line, TICK)):
+            if not vigil.goes_on():
+                give_up(line)
+                return Completed(-signal.SIGKILL, output, True)
     # When it is a child of the command that runs out of time, the command only fails.
     late = end.ran_past(limits.seconds) or (end.returncode != 0 and end.cpu_seconds >= 0.95 * limits.seconds)
     return Completed(end.returncode, output, late)
 
 
-def _drain(pipe: int, deadline: float, most: int) -> bytes:
+def _drain(pipe: int, poll: "select.poll", vigil: Vigil, most: int) -> bytes:
     output = bytearray()
-    poll = select.poll()
-    poll.register(pipe, select.POLLIN)
-    while (left := deadline - time.monotonic()) > 0 and poll.poll(1000 * left) and (chunk := os.read(pipe, 2**16)):
+    while vigil.goes_on():
+        if not poll.poll(1000 * TICK):
+            continue
+        if not (chunk := os.read(pipe, 2**16)):
+            break
         output += chunk
         if len(output) > 2 * most:
             del output[most // 2 : -(most // 2)]

@@ -10,6 +10,7 @@ from pydantic_core import from_json
 
 from hourglass.sandboxes.forks import ForkServer, give_up, read_exit, scratch_file
 from hourglass.sandboxes.values import Attempt, Limits
+from hourglass.sandboxes.vigil import TICK, Vigil
 
 
 class Ending(Enum):
@@ -17,6 +18,7 @@ class Ending(Enum):
 
     TIME = "The program ran past the time limit of {0.seconds:g} s."
     WAIT = "The program ran past the time limit: it was still waiting after {0.patience:g} s."
+    SLEEP = "The program ran past the time limit: it slept or was blocked for {0.sleep_seconds:g} s."
     OUTPUT = "The program's results are larger than the output limit of {0.output_bytes:,} bytes."
     CRASH = "The program crashed the interpreter, perhaps by endless recursion or by running out of memory."
     EXIT = "The program exited without returning a result."
@@ -30,18 +32,19 @@ def write_job(source: str, entry: Sequence[str], inputs: Sequence[Any], limits: 
 def run_job(server: ForkServer, job: bytes, limits: Limits) -> tuple[bytes, Ending]:
     """The lines that the program wrote and, should some be missing, why."""
     with scratch_file() as results:
-        with server.fork(job, results.fileno()) as line:
-            written = 0
-            while not (end := read_exit(line, limits.patience)):
-                before, written = written, os.fstat(results.fileno()).st_size
-                if written == before:
+        with server.fork(job, results.fileno()) as (line, pid):
+            written, vigil = 0, Vigil(pid, limits)
+            while not (end := read_exit(line, TICK)):
+                if written < (written := os.fstat(results.fileno()).st_size):
+                    vigil = Vigil(pid, limits)  # each input has its own time
+                if not vigil.goes_on():
                     give_up(line)
                     break
         output = os.pread(results.fileno(), os.fstat(results.fileno()).st_size, 0)
     if len(output) >= limits.output_bytes:
         return output, Ending.OUTPUT
     if not end:
-        return output, Ending.WAIT
+        return output, Ending.SLEEP if vigil.overslept else Ending.WAIT
     if end.ran_past(limits.seconds):
         return output, Ending.TIME
     return output, Ending.CRASH if end.returncode < 0 else Ending.EXIT

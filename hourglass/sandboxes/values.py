@@ -11,6 +11,8 @@ class Limits:
     memory_mb: int = 1024
     output_bytes: int = 32 * 2**20
     wall_seconds: float | None = None
+    sleep_seconds: float | None = None
+    """A shorter wait than `patience`, where the system shows that a program is asleep."""
 
     def __post_init__(self) -> None:
         if min(self.seconds, self.memory_mb, self.output_bytes, self.patience) <= 0:

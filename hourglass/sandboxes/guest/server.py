@@ -1,7 +1,8 @@
 """A warm process that forks once for each job. It never reads a job, so no fork can find another's in its memory.
 
-The host sends three descriptors: the job, the place for output, and a line. On the line the server reports how the
-fork ended, as `RETURNCODE CPU_SECONDS`; anything before that is the fork's report that it could not confine itself.
+The host sends three descriptors: the job, the place for output, and a line. The receipt is the fork's process id. On
+the line the server reports how the fork ended, as `RETURNCODE CPU_SECONDS`; anything before that is the fork's report
+that it could not confine itself.
 When the host hangs up a line, that fork is killed. When the host is gone, all are.
 """
 
@@ -85,9 +86,9 @@ def _loop(control: socket.socket, work: Callable[[], None], forks: dict[int, int
             message, descriptors, _, _ = socket.recv_fds(control, 1, 3)
             if not message:
                 return
-            control.send(b"+")
             job, output, line = descriptors
             forks[line] = os.fork() or _become(work, job, output, line)
+            control.send(b"%d" % forks[line])
             os.close(job)
             os.close(output)
 
