@@ -12,10 +12,10 @@ confined = pytest.mark.skipif(not linux.can_confine(), reason="needs Landlock")
 
 
 def simulate(body, before="", seconds=3):
+    source = f"{before}\nmodule top;\n{body}\nendmodule"
     with simulation(seconds) as run:
-        run.add_untrusted("top.sv", f"{before}\nmodule top;\n{body}\nendmodule")
-        run.compile("top", "top.sv")
-        return run.run()
+        run.screen(source)
+        return run.run("top", {"top.sv": source})
 
 
 def test_a_design_runs():
@@ -24,9 +24,8 @@ def test_a_design_runs():
 
 def test_ports_are_read_from_the_compiled_design():
     with simulation() as run:
-        run.add({"a.sv": "module a #(W = 3) (input [W:0] x, inout y); b one (x[0]); endmodule"})
-        run.add({"b.sv": "module b (input z); endmodule"})
-        run.compile("a", "a.sv", "b.sv")
+        outer = "module a #(W = 3) (input [W:0] x, inout y); b one (x[0]); endmodule"
+        run.compile("a", {"a.sv": outer, "b.sv": "module b (input z); endmodule"})
         assert run.ports("a") == [("x", "input", 4), ("y", "inout", 1)]
 
 
@@ -97,6 +96,7 @@ def test_processes_that_need_the_simulator_at_once_share_one_installation(tmp_pa
 @pytest.mark.parametrize(("version", "suits"), [("12.0", True), ("13.0", False)])
 def test_only_version_12_is_taken_from_the_path(monkeypatch, tmp_path, version, suits):
     (tmp_path / "bin").mkdir()
+    (tmp_path / "lib" / "x86_64-linux-gnu" / "ivl").mkdir(parents=True)
     for name in ("iverilog", "vvp"):
         (tmp_path / "bin" / name).write_text(f"#!/bin/sh\necho 'Icarus Verilog version {version} (stable)'")
         (tmp_path / "bin" / name).chmod(0o755)

@@ -14,6 +14,8 @@ PACKAGE = "iverilog=12.0"
 
 class Icarus(NamedTuple):
     prefix: Path
+    parts: Path
+    """The folder of the preprocessor, the compiler and the system tasks."""
 
     def __str__(self) -> str:
         return str(self.iverilog)
@@ -29,16 +31,16 @@ class Icarus(NamedTuple):
     @property
     def files(self) -> list[Path]:
         """What the simulator must be allowed to read. The prefix may be a home folder, so it is not among them."""
-        return [self.iverilog, self.vvp, self.prefix / "lib"]
+        return [self.vvp, self.parts, self.prefix / "lib"]
 
 
 def find_icarus() -> Icarus | None:
     """Our own installation, or else a suitable one on PATH."""
     if _receipt().exists():
-        return Icarus(_receipt().parent)
+        return _below(_receipt().parent)
     if command := shutil.which("iverilog"):
-        found = Icarus(Path(command).resolve().parents[1])
-        if found.vvp.exists() and " version 12." in _banner(found.iverilog):
+        found = _below(Path(command).resolve().parents[1])
+        if found.vvp.exists() and found.parts.exists() and " version 12." in _banner(found.iverilog):
             return found
     return None
 
@@ -62,7 +64,13 @@ def icarus() -> Icarus:
             f"Cannot install Icarus Verilog 12 in {prefix}: {cause}. Run `hourglass setup simulator` when online, or "
             f"put version 12 of `iverilog` and `vvp` on PATH (conda-forge's {PACKAGE}, or your system's package)."
         ) from None
-    return Icarus(prefix)
+    return _below(prefix)
+
+
+def _below(prefix: Path) -> Icarus:
+    """Fedora keeps the parts in lib64, and Debian in a folder named after the machine."""
+    folders = (path for pattern in ("lib*/ivl", "lib/*/ivl") for path in prefix.glob(pattern))
+    return Icarus(prefix, next(folders, prefix / "lib" / "ivl"))
 
 
 def _receipt() -> Path:

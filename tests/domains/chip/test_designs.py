@@ -155,14 +155,15 @@ def test_what_the_problem_leaves_open_is_not_compared():
     assert passes(careless, variant(careless, "a ? b : 1'bx", "b"))
 
 
-def test_a_value_at_power_up_counts_only_if_it_is_known_and_the_testbench_objects():
-    body = """reg on; always @(posedge clk) on <= !rst && a;
-      always_comb if (rst) y = 0; else if (on) y = a; else y = 0;"""
+def test_a_value_at_power_up_counts_only_if_it_is_no_guess_and_the_testbench_objects():
+    output = "case (on) 1: y = 1; default: y = 0; endcase"
+    body = f"reg on; always @(posedge clk) on <= !rst && a; always_comb if (rst) y = 0; else {output}"
     late, early = (problem("machine", "clk rst a", "y", body, stimulus=f"#{t} rst = 1; #20;") for t in (12, 0))
-    turned = variant(late, "if (on) y = a; else y = 0;", "if (!on) y = 0; else if (on) y = a; else y = 1;")
-    assert passes(early, turned)
-    assert "at power-up" in judge_design(late, turned).reason
-    assert passes(late, turned.replace("y = 1;", "y = 1'bx;"))
+    assert verdicts(late, variant(late, output, "if (on != 1) y = 0; else y = 1;")) == (True, False)
+    assert passes(late, variant(late, output, "y = on;"))
+    stated = variant(late, output, "case (on) 0: y = 0; default: y = 1; endcase")
+    assert "at power-up" in judge_design(late, stated).reason
+    assert passes(early, stated)
 
 
 def test_a_reference_whose_blocks_race_passes_and_so_does_the_circuit_that_it_stands_for():

@@ -34,6 +34,7 @@ SUM = "return {{'sum': ({0} + {1}) & 0xFFFF, 'same': {0} == {1}, 'extra': 'ignor
         (model("return None"), "should return a dict"),
         (model("return i['clk']"), "KeyError: 'clk'"),
         (model("raise SystemExit"), "exited"),
+        (model("__import__('queue').Queue().get()"), "time limit"),
         ("def eval(inputs): ...", "no class named TopModule"),
     ],
 )

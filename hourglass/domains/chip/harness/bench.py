@@ -13,14 +13,13 @@ DESIGN = "design.sv"
 _BENCH = """`timescale 1ns/1ps
 module {name};
   reg [{top_in}:0] row, rows [0:{last}];
-  wire [{top_out}:0] line;
   reg [{top_out}:0] lines [0:{last}];
   reg [31:0] step = 0;
   {wiring}
   initial begin
     $readmemh("{name}.in", rows);
     #100 row = rows[0] ^ {row_width}'b{unknown_clocks};
-    #100 repeat ({count}) begin row = rows[step]; #100 lines[step] = line; step++; end
+    #100 repeat ({count}) begin row = rows[step]; #100 lines[step] = {{{outputs}}}; step++; end
     $writememb("{name}.out", lines);
     $finish(0);
   end
@@ -40,6 +39,7 @@ def play(
     module: str = "TopModule",
     seconds: float = SECONDS,
     ports: Sequence[Port] = (),
+    unknown_is_true: bool = False,
 ) -> str:
     """The output bits for each of the encoded rows, one line after another with nothing between.
 
@@ -48,23 +48,20 @@ def play(
     """
     name = "bench_" + sha256(source.encode(errors="replace")).hexdigest()[:16]
     count = stimulus.count("\n")
+    sources = {"bench.sv": _bench(name, module, interface, count), DESIGN: source}
     with simulation(seconds) as run:
-        if module == "RefModule":
-            run.add({DESIGN: source})
-        else:
-            run.add_untrusted(DESIGN, source)
-        run.add({"bench.sv": _bench(name, module, interface, count), f"{name}.in": stimulus})
+        if module != "RefModule":
+            run.screen(source)
+        run.add({f"{name}.in": stimulus})
         try:
-            run.compile(name, "bench.sv", DESIGN)
+            run.run_taking_unknown_as_true(name, sources) if unknown_is_true else run.run(name, sources)
         except SimulationError as error:
             if error.timed_out:
                 raise
-            # Compiled alone, the design's faults come without the bench's.
-            faults = port_faults(interface.ports, _compile_alone(run, module))
-            raise SimulationError("\n".join(faults) or str(error)) from None
+            run.compile(module, {DESIGN: source})  # alone, the design's faults come without the bench's
+            raise SimulationError("\n".join(port_faults(ports, _ports(run, module))) or str(error)) from None
         if faults := port_faults(ports, _ports(run, module)):
             raise SimulationError("\n".join(faults))
-        run.run()
         lines = re.sub(r"//.*", "", run.read(f"{name}.out") or "").replace("\n", "")
     if len(lines) != count * interface.line_width or not lines.isascii():
         raise SimulationError("The design ended the simulation before the stimulus was over.")
@@ -74,13 +71,9 @@ def play(
 def ports_of(design: str) -> list[Port]:
     """The ports of a candidate, which must compile by itself."""
     with simulation() as run:
-        run.add_untrusted(DESIGN, design)
-        return _compile_alone(run, "TopModule")
-
-
-def _compile_alone(run: Simulation, module: str) -> list[Port]:
-    run.compile(module, DESIGN)
-    return _ports(run, module)
+        run.screen(design)
+        run.compile("TopModule", {DESIGN: design})
+        return _ports(run, "TopModule")
 
 
 def _ports(run: Simulation, module: str) -> list[Port]:
@@ -99,12 +92,13 @@ def _bench(name: str, module: str, interface: Interface, count: int) -> str:
             release = f"row[{low + port.width}] ? 'z : " if port.direction == "inout" else ""
             wiring.append(f"assign {wire} = {release}row[{low} +: {port.width}];")
     outputs = [f"port{number}" for number, port in enumerate(interface.ports) if port.direction != "input"]
-    wiring += [f"assign line = {{{', '.join(outputs)}}};", f"{module} {name}_design ({', '.join(links)});"]
+    wiring.append(f"{module} {name}_design ({', '.join(links)});")
     return _BENCH.format(
         name=name,
         top_in=interface.row_width - 1,
         row_width=interface.row_width,
         top_out=interface.line_width - 1,
+        outputs=", ".join(outputs),
         count=count,
         last=count - 1,
         wiring="\n  ".join(wiring),

@@ -42,8 +42,7 @@ class Reference:
     def study(cls, triple: Triple, seed: int) -> Self:
         source = triple.whole_reference()
         with simulation() as run:  # Icarus's messages come first, since it is Icarus that must run the reference
-            run.add({"reference.sv": source})
-            run.compile("RefModule", "reference.sv")
+            run.compile("RefModule", {"reference.sv": source})
         interface, constants = read_structure(source)
         if not interface.outputs:
             raise SimulationError("RefModule needs an output.")

@@ -10,7 +10,6 @@ from hourglass.sandboxes.verilog import SimulationError, simulation
 TRUSTED_SECONDS = 30
 MAX_ROWS = 500_000
 
-_UPSTREAM_FLAGS = ("-Wall", "-Winfloop", "-Wno-timescale")
 _UPSTREAM_PASS = re.compile(r"^Mismatches: 0 in \d+ samples$", re.MULTILINE)
 _UPSTREAM_FAIL = re.compile(
     "error|TIMEOUT|always_comb process has no sensitivities|found no sensitivities so it will never trigger"
@@ -23,12 +22,10 @@ def record_stimulus(triple: Triple, interface: Interface) -> list[int]:
     testbench = re.sub(r"'\{\s*default\s*:\s*'?0\s*\}", "'0", triple.testbench)  # the same, in words Icarus knows
     helpers = borrowed_modules(triple.reference + "\n" + testbench, triple.spec)
     files = {f"{triple.name}_test.sv": testbench, f"{triple.name}_ref.sv": f"{triple.reference}\n{helpers}"}
+    test = "".join(f'`line 1 "{name}" 0\n{text}\n' for name, text in files.items())
     with simulation(TRUSTED_SECONDS) as run:
-        run.add({"macros.sv": triple.macros(), "recorder.sv": _recorder(interface)})
-        run.add({"test.sv": "".join(f'`line 1 "{name}" 0\n{text}\n' for name, text in files.items())})
-        run.compile("tb", "macros.sv", "test.sv", "recorder.sv")
         try:
-            run.run()
+            run.run("tb", {"macros.sv": triple.macros(), "test.sv": test, "recorder.sv": _recorder(interface)})
         except SimulationError as error:
             raise SimulationError(f"{error} Does the testbench call $finish?") if error.timed_out else error from None
         lines = [line for line, _ in groupby((run.read("recording") or "").split())]
@@ -57,9 +54,10 @@ def upstream_verdict(triple: Triple, design: str, seconds: float) -> bool:
     """What ChipBench's own flow says, faults and all. Only this one bit leaves the run that holds the reference."""
     try:
         with simulation(seconds) as run:
-            run.add_untrusted("design.sv", design)
-            run.add({"test.sv": triple.testbench, "ref.sv": triple.reference})
-            log = run.compile("tb", *_UPSTREAM_FLAGS, "design.sv", "test.sv", "ref.sv") + run.run()
+            run.screen(design)
+            log = run.run(
+                "tb", {"design.sv": design, "test.sv": triple.testbench, "ref.sv": triple.reference}, warn=True
+            )
     except SimulationError:
         return False
     return bool(_UPSTREAM_PASS.search(log)) and not _UPSTREAM_FAIL.search(log)

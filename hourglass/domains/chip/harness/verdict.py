@@ -13,7 +13,7 @@ from hourglass.domains.chip.harness.trace import Trace, Use, reference_trace
 from hourglass.domains.chip.harness.triple import Triple
 from hourglass.errors import UserError
 from hourglass.sandboxes import Limits, run_python
-from hourglass.sandboxes.verilog import SECONDS, SimulationError
+from hourglass.sandboxes.verilog import SECONDS, SLEEP_SECONDS, SimulationError
 from hourglass.state import Score
 
 SECONDS_AFTER_A_HANG = 0.5
@@ -27,9 +27,7 @@ def judge_design(triple: Triple, design: str, use: Use = "scoring", *, upstream:
     try:
         lines = play(design, trace.interface, trace.stimulus, seconds=seconds, ports=ports)
         mismatch = Mismatch.first(trace, lines, by_call=False)
-        # Before any reset, a right design may take an unknown state for some known one. So a value at power-up
-        # counts only against a design that the problem's own testbench fails too.
-        if mismatch and mismatch.row == 0 and upstream_verdict(triple, design, seconds):
+        if mismatch and mismatch.row == 0 and _excused_at_power_up(triple, trace, design, lines):
             mismatch = Mismatch.first(trace, lines, by_call=False, power_up=False)
         score = _score(trace, mismatch)
     except SimulationError as error:
@@ -37,6 +35,18 @@ def judge_design(triple: Triple, design: str, use: Use = "scoring", *, upstream:
     if not upstream:
         return score
     return score.model_copy(update={"metrics": {"upstream": float(upstream_verdict(triple, design, seconds))}})
+
+
+def _excused_at_power_up(triple: Triple, trace: Trace, design: str, lines: str) -> bool:
+    """Before any reset, a right design may take an unknown state for a known one, as `if (state != S4)` does.
+
+    So a value counts only if it stays when unknown conditions go the other way, and the testbench objects too.
+    """
+    first_row = trace.stimulus.partition("\n")[0] + "\n"
+    other = play(design, trace.interface, first_row, seconds=SECONDS_AFTER_A_HANG, unknown_is_true=True)
+    certain = "".join(bit if bit == again else "x" for bit, again in zip(lines, other, strict=False))
+    mismatch = Mismatch.first(trace, certain + lines[len(certain) :], by_call=False)
+    return not mismatch or mismatch.row > 0 or upstream_verdict(triple, design, trace.seconds)
 
 
 def judge_model(triple: Triple, source: str, use: Use = "scoring") -> Score:
@@ -71,7 +81,8 @@ def step_model(
 ) -> list[list[Any]]:
     """What one instance of the model returns for each output, call after call."""
     job = {"inputs": inputs, "calls": calls, "outputs": outputs}
-    (attempt,) = run_python(f"{source}\n\n{_stepper()}", ["_hourglass_step"], [job], Limits(seconds=seconds))
+    limits = Limits(seconds=seconds, sleep_seconds=SLEEP_SECONDS)
+    (attempt,) = run_python(f"{source}\n\n{_stepper()}", ["_hourglass_step"], [job], limits)
     if attempt.error is not None:
         raise SimulationError(attempt.error)
     columns = attempt.value
