@@ -17,7 +17,7 @@ Scores = dict[Series, dict[int, dict[str, float]]]
 
 
 def compare(*runs: RunLike, baseline: str | None = None) -> Findings:
-    """Compare every pair of methods in these runs, or each method with `baseline`.
+    """Compare every pair of methods in these runs, or each with `baseline`: a method, or a graph on the same model.
 
     The tables are `scores`, `differences`, `alone`, `equal_dollars` and `equal_tokens`.
     """
@@ -30,11 +30,8 @@ acompare = awaitable(compare)
 
 def comparison(series: Sequence[Series], baseline: str | None = None) -> Findings:
     ks = sorted({1, *(each.samples for each in series)})
-    scores = {each: {k: found for k in ks if (found := by_task(each, k))} for each in series}
-    pairs = list(combinations(series, 2))
-    if baseline is not None:
-        base = named(baseline, series)
-        pairs = [(each, base) for each in series if each is not base]
+    scores = {each: {k: found for k in ks if (found := by_task(each.scored, k))} for each in series}
+    pairs = list(combinations(series, 2)) if baseline is None else _against(baseline, series)
     tables = {"scores": _scores(scores), "differences": _differences(scores, pairs), "alone": _alone(series)}
     tables |= {f"equal_{unit}": at_equal(unit, series) for unit in UNITS}
     runs = runs_of(series)
@@ -43,11 +40,24 @@ def comparison(series: Sequence[Series], baseline: str | None = None) -> Finding
     return Findings(tables, notes(series), {"status": status, "results": results})
 
 
+def _against(baseline: str, series: Sequence[Series]) -> list[tuple[Series, Series]]:
+    """Where the baseline is a graph that ran on several models, each method meets it on its own."""
+
+    def model(each: Series) -> object:
+        return each.model and (each.model.name, each.model.effort)
+
+    of_graph = [each for each in series if each.record.graph == baseline]
+    is_method = any(each.name == baseline for each in series)
+    bases = of_graph if of_graph and not is_method else [named(baseline, series)]
+    others = [each for each in series if each not in bases]
+    return [(each, base) for each in others for base in [b for b in bases if model(b) == model(each)] or bases]
+
+
 def _scores(scores: Scores) -> Table:
     rows: list[Record] = []
     cells = []
     for each, by_k in scores.items():
-        spent = {unit: price(each, unit) for unit in UNITS}
+        spent = {unit: price(each.scored, unit) for unit in UNITS}
         shown = {"method": each.name + " (incomplete)" * (not each.complete), "tasks": f"{len(each.results):,}"}
         shown |= {f"pass@{k}": "–" for k in sorted(set().union(*scores.values()))}
         for k, values in by_k.items():
@@ -112,7 +122,7 @@ def _alone(series: Sequence[Series]) -> Table:
     """With as many samples for one method as for another, or the method that drew more would look broader."""
     begun = [each for each in series if each.scored]
     solved: dict[Series, list[str]] = {each: [] for each in begun if len(begun) > 1}
-    for task in series[0].clusters:
+    for task in series[0].tasks:
         k = min((len(each.scored.get(task, ())) for each in solved), default=0)
         for each, tasks in solved.items():
             if k and any(all(result.marks) for result in each.scored[task][:k]):

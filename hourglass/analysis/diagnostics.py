@@ -24,8 +24,10 @@ adiagnose = awaitable(diagnose)
 
 def diagnostics(series: Sequence[Series]) -> Findings:
     rounds, means = [], []
+    supports = ((task, series[0].run.journal.problem(task).task.support) for task in series[0].tasks)
+    outputs = {task: programs.signatures([example.output for example in support]) for task, support in supports}
     for each in series:
-        figures, changes = _survey(each)
+        figures, changes = _survey(each, outputs)
         means.append({"method": each.name} | {name: fmean(values) for name, values in figures.items()})
         for round, counts in sorted(changes.items()):
             row = {"method": each.name, "round": round, "samples": sum(counts[change] for change in CHANGES)}
@@ -49,15 +51,14 @@ def _automata(series: Sequence[Series]) -> Findings:
     return Findings(by_title(map(Table.printed, tables(analyses))), [], summary)
 
 
-def _survey(series: Series) -> tuple[dict[str, list[float]], dict[int, Counter[str]]]:
+def _survey(series: Series, outputs: dict[str, set[str]]) -> tuple[dict[str, list[float]], dict[int, Counter[str]]]:
     """One pass over the samples: each figure's values, and what each round did."""
     journal = series.run.journal
     figures, changes = defaultdict(list), defaultdict[int, Counter[str]](Counter)
     for task, results in series.results.items():
-        outputs = programs.signatures([example.output for example in journal.problem(task).task.support])
         for result in results:
             outcome = journal.outcome(series.method, task, result.sample)
-            for name, value in (_code(outcome, outputs) | _state(outcome)).items():
+            for name, value in (_code(outcome, outputs[task]) | _state(outcome)).items():
                 figures[name].append(value)
             for round, change in _changes(outcome, result):
                 changes[round][change] += 1

@@ -54,7 +54,8 @@ def _jsonl(series: Sequence[Series], path: Path) -> dict[str, Any]:
         for each in series:
             for result in each.drawn:
                 outcome = each.run.journal.outcome(each.method, result.task, result.sample)
-                line = result.model_dump() | {"score": result.score, "predictions": outcome.predictions}
+                line = result.model_dump() | {"cluster": each.clusters[result.task]}
+                line |= {"score": result.score, "predictions": outcome.predictions}
                 line |= {field: outcome.last(field) or "" for field in ("phi", "rule", "artifact")}
                 if each.run.manifest.domain == "linguini":  # `check` takes its answer; the plan is among the steps
                     line["artifact"] = "".join(map(str, outcome.predictions))
@@ -67,7 +68,7 @@ def _programs(series: Sequence[Series], folder: Path) -> dict[str, Any]:
     """METHOD/TASK/SAMPLE.py"""
     run, count = series[0].run, 0
     suffix = ".txt" if run.manifest.options.get("words") else SUFFIXES.get(run.manifest.domain, ".py")
-    methods, tasks = file_names([each.method for each in series]), file_names(list(series[0].clusters))
+    methods, tasks = file_names([each.method for each in series]), file_names(series[0].tasks)
     for each in series:
         for result in each.drawn:
             if artifact := run.journal.outcome(each.method, result.task, result.sample).last("artifact"):

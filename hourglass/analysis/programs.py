@@ -4,6 +4,7 @@ import ast
 import re
 import warnings
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 COPIED_RUN = 8
@@ -30,20 +31,27 @@ def structure(program: str) -> Structure | None:
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
     lengths, dictionaries, constants = [], 0, []
-    while pending:  # depth first, unlike ast.walk, and twice as fast
+    while pending:  # depth first, unlike ast.walk, and several times as fast
         node = pending.pop()
-        kind = type(node)
+        kind: Any = type(node)
         if kind is list:
-            pending += reversed(node)
+            pending += node[::-1]
         elif kind is ast.Constant:
             constants.append(node.value)
-        elif kind is not ast.Name and isinstance(node, ast.AST):
-            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-                lengths.append((node.end_lineno or node.lineno) - node.lineno + 1)
+        elif kind is not ast.Name and not (kind is ast.Expr and type(node.value) is ast.Constant):
+            if kind is ast.FunctionDef or kind is ast.AsyncFunctionDef:
+                lengths.append(node.end_lineno - node.lineno + 1)
             dictionaries += kind is ast.Dict
-            if not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
-                pending += [getattr(node, field) for field in reversed(node._fields)]
+            for field in _branches(kind):
+                pending.append(getattr(node, field))
     return Structure(len(lengths) - 1, max(lengths), dictionaries, tuple(constants)) if lengths else None
+
+
+@cache
+def _branches(kind: type) -> list[str]:
+    """The fields of a kind of node that can lead to a constant, last first."""
+    fields = kind._fields if issubclass(kind, ast.AST) else ()
+    return [field for field in reversed(fields) if field not in ("ctx", "op", "ops", "attr", "type_comment")]
 
 
 def signatures(outputs: Sequence[Any]) -> set[str]:

@@ -11,12 +11,15 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from hourglass.errors import UserError, unknown
+from hourglass.models import ModelSpec
+from hourglass.runs.journal import MethodRecord
 from hourglass.runs.run import Run
 from hourglass.state import Result
 
 P = ParamSpec("P")
 T = TypeVar("T")
 RunLike = Run | str | Path
+ByTask = dict[str, list[Result]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,26 +32,38 @@ class Series:
     method: str
 
     @property
+    def record(self) -> MethodRecord:
+        return self.run.manifest.methods[self.method]
+
+    @property
+    def model(self) -> ModelSpec | None:
+        return self.record.models.get("main")
+
+    @property
+    def tasks(self) -> list[str]:
+        return list(self.clusters)
+
+    @property
     def samples(self) -> int:
         """For each task, as planned."""
         return int(self.run.manifest.settings["samples"])
 
     @property
     def complete(self) -> bool:
-        return sum(map(len, self.results.values())) == len(self.clusters) * self.samples
+        return sum(map(len, self.results.values())) == len(self.tasks) * self.samples
 
     @cached_property
     def drawn(self) -> list[Result]:
         return list(self.run.journal.results(self.method))
 
     @cached_property
-    def results(self) -> dict[str, list[Result]]:
-        """By task. A competition draws further samples only where it is in doubt, so those would bias a mean."""
+    def results(self) -> ByTask:
+        """A competition draws further samples only where it is in doubt, so those would bias a mean."""
         planned = (result for result in self.drawn if result.sample < self.samples)
         return {task: list(own) for task, own in groupby(planned, lambda result: result.task)}
 
     @cached_property
-    def scored(self) -> dict[str, list[Result]]:
+    def scored(self) -> ByTask:
         return {task: results for task, results in self.results.items() if results[0].marks}
 
     @cached_property
@@ -100,12 +115,18 @@ def notes(series: Sequence[Series]) -> list[str]:
     ]
     if any(run.manifest.settings.get("competitions") for run in names):
         said.append("Intervals and diagnostics use only the first sample that a competition drew for each task.")
-    setups = [run.manifest.options | {"rounds": run.manifest.settings["rounds"]} for run in names]
+    setups = [_setup(run) for run in names]
     for option in setups[0]:
         if any(setup.get(option) != setups[0][option] for setup in setups):
             values = (f"{setup.get(option)} in {name}" for setup, name in zip(setups, names.values(), strict=True))
             said.append(f"The runs differ in {option}: {', '.join(values)}.")
     return said
+
+
+def _setup(run: Run) -> dict[str, Any]:
+    """What moves a score or a price, and shows in no method's name."""
+    settings = run.manifest.settings
+    return run.manifest.options | {"rounds": settings["rounds"], "tier": settings["tier"] or "standard"}
 
 
 def awaitable(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:

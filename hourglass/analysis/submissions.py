@@ -64,8 +64,8 @@ def _submission(series: Series) -> Submission:
 
 def _scored(series: Series, submission: Submission) -> dict[str, Any]:
     summary = f"two attempts at each query of {len(submission):,} tasks"
-    if missing := len(submission) - len(series.results):
-        summary += f" (placeholders for {missing:,} with no finished sample)"
+    if missing := sum(query["attempt_1"] is PLACEHOLDER for queries in submission.values() for query in queries):
+        summary += f" (placeholders for queries with no prediction: {missing:,})"
     answers = {task: series.run.journal.problem(task).answers for task in submission}
     if None in answers.values():
         return {"summary": f"{summary}, unscored for want of answers"}
@@ -80,8 +80,7 @@ def _metadata(series: Series, task: str, index: int, calls: Sequence[dict[str, A
     def total(column: str) -> Any:
         return sum(call[column] or 0 for call in calls)
 
-    manifest = series.run.manifest
-    model = manifest.methods[series.method].models.get("main")
+    model = series.model
     times = [datetime.fromtimestamp(call["at"], UTC) for call in calls] or [datetime.fromtimestamp(0, UTC)]
     unused = {"accepted_prediction_tokens": 0, "rejected_prediction_tokens": 0}
     return {
@@ -92,7 +91,7 @@ def _metadata(series: Series, task: str, index: int, calls: Sequence[dict[str, A
         "choices": [],
         "kwargs": {
             "method": series.method,
-            "caveats": manifest.caveats,
+            "caveats": series.run.manifest.caveats,
             "calls_of_unknown_cost": sum(call["cost_usd"] is None for call in calls),
         },
         "usage": {

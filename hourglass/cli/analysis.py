@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from hourglass.analysis.findings import Findings
 
 Runs = Annotated[list[Path], Argument(metavar="RUN...", help="Runs on the same tasks, finished or not.")]
-Baseline = Annotated[str | None, Option(metavar="METHOD", help="Compare each method with this one only.")]
+Baseline = Annotated[
+    str | None, Option(metavar="NAME", help="Compare only with this method, or this graph on each model.")
+]
 Format = Annotated[Literal["terminal", "markdown", "latex", "csv", "json"], Option(help="How to print the tables.")]
 
 

@@ -40,6 +40,15 @@ def test_a_baseline_leaves_out_the_other_pairs(tmp_path):
         hourglass.compare(run, baseline="d")
 
 
+def test_a_graph_as_the_baseline_is_met_on_each_methods_own_model(server, tmp_path):
+    run = run_arc(server, tmp_path, graphs=["self-refine", "raw"], model=["openai:gpt-5.5", "openai:gpt-4o"])
+    rows = hourglass.compare(run, baseline="self-refine").rows("differences")
+    assert [(row["method"], row["against"]) for row in rows] == [
+        ("raw on gpt-5.5", "self-refine on gpt-5.5"),
+        ("raw on gpt-4o", "self-refine on gpt-4o"),
+    ]
+
+
 def test_items_of_one_puzzle_count_as_one(tmp_path):
     methods = {"a": ["1"] * 12, "b": ["0"] * 12}
     [apart] = hourglass.compare(write_run(tmp_path / "apart", methods)).rows("differences")
@@ -66,6 +75,17 @@ def test_at_equal_dollars_a_cheap_method_draws_more_samples(tmp_path):
 def test_a_method_that_drew_too_few_samples_to_match_is_marked(tmp_path):
     found = hourglass.compare(write_run(tmp_path, {"dear": ["1"], "cheap": ["1"]}, prices={"dear": 5.0}))
     assert [row["underspent"] for row in found.rows("equal_tokens")] == [False, True]
+
+
+def test_equal_spend_is_on_the_tasks_that_every_method_has(tmp_path):
+    found = hourglass.compare(write_run(tmp_path, {"done": ["1", "0", "0"], "going": ["1", ".", "."]}))
+    assert [(row["value"], row["tasks"]) for row in found.rows("equal_dollars")] == [(1, 1), (1, 1)]
+    assert "1 of 3" in found.tables["equal_dollars"].caption
+
+
+def test_runs_at_different_prices_say_so(server, tmp_path):
+    runs = [run_arc(server, tmp_path, tier=tier, out=tmp_path / tier) for tier in ("standard", "flex")]
+    assert "The runs differ in tier: standard in standard, flex in flex." in hourglass.compare(*runs).notes
 
 
 def test_an_unknown_price_is_not_free(tmp_path):

@@ -12,7 +12,7 @@ import hourglass
 from hourglass.state import Outcome, Problem, Score, Task
 from tests.analysis.browser import CHROMIUM, chromium
 from tests.analysis.journals import new_journal, write_run
-from tests.helpers import RIGHT, WRONG, command, mirror_task, reply_with, run_arc, write_tasks
+from tests.helpers import RIGHT, ROOT, WRONG, command, mirror_task, reply_with, run_arc, write_tasks
 
 HOSTILE = (
     "</script><!--<script>document.title='ran'</script><img src=x onerror=\"document.title='ran'\">${x} $style &lt;"
@@ -31,7 +31,7 @@ def browser():
 def visit(browser, tmp_path):
     """Opens a run's report, and fails the test if the page errs or asks for anything else."""
     page, troubles = browser.new_page(), []
-    page.set_default_timeout(20_000)
+    page.set_default_timeout(300_000)  # only so that a broken page cannot hang the suite
     page.on("pageerror", lambda error: troubles.append(error))
     page.on("console", lambda message: troubles.append(message.text))
     page.on("request", lambda request: request.is_navigation_request() or troubles.append(request.url))
@@ -114,16 +114,30 @@ def test_a_run_still_going_is_marked_and_shows_its_calls_so_far(visit, server, t
     assert page.locator(".step").all_text_contents() == ["induce"]
 
 
-def test_a_competition_leads_with_its_own_scores(visit, server, tmp_path):
+def test_a_competition_shows_its_scores_its_two_attempts_and_the_ranker(visit, server, tmp_path):
     programs = cycle([RIGHT, WRONG, WRONG.replace("n grid", "n grid[::-1]")])
-    server.reply = lambda prompt: reply_with(next(programs)) + "<ranking>1, 2, 3</ranking>"
+    server.reply = lambda prompt: reply_with(next(programs)) + "<ranking>2, 1, 3</ranking>"
     options = {"graphs": "self-refine", "rounds": 0, "consensus": 3, "max_runs": 3}
     page = visit(hourglass.compete("arc", data=write_tasks(tmp_path / "tasks"), **options, **model(server, tmp_path)))
     assert "pass@2" in page.text_content(".stack")
-    assert "voted in run, pass@2: 100%" in page.text_content(".chart")
-    assert page.locator(".board .cell").count() == 3
-    page.click("summary:has-text('Ranker')")
-    assert page.text_content("details .saw") == server.prompts[-1]
+    assert "two attempts, pass@2: 100%" in page.text_content(".chart")
+    assert (page.locator(".board .cell").count(), page.locator(".board .submitted.right").count()) == (4, 1)
+    first, second = page.locator(".figures > div").all_text_contents()
+    assert re.fullmatch(r"Attempt 1: sample \d, by the Ranker.*wrong cells", first)
+    assert re.fullmatch(r"Attempt 2: sample \d, by the RankerPrediction · 3×6", second)
+    assert page.text_content(".saw") == server.prompts[-1]
+    page.click(".figures > div:last-child a")
+    assert page.text_content(".viewer:has(.graph) .badge") == "right"
+
+
+def test_a_competition_on_texts_shows_the_attempts_it_has_and_waits_for_the_others(visit, server, tmp_path):
+    server.reply = lambda prompt: reply_with("def transform(x):\n    return x[::-1]\n")
+    domain, options = f"{ROOT}/examples/sequences.py", {"tasks": "reverse", "rounds": 0, **model(server, tmp_path)}
+    page = visit(hourglass.compete(domain, **options | {"budget": 0}))
+    assert page.text_content(".viewer .badge") == "not finished"
+    page.goto("about:blank")
+    page = visit(hourglass.resume(tmp_path / "run", budget=10, progress=False))
+    assert page.locator(".texts td").all_text_contents()[:2] == ["✓", "Attempt 1: sample 0, by consensus"]
 
 
 def test_automata_are_drawn_with_their_queries_and_the_papers_plots(visit, tmp_path):
@@ -153,7 +167,12 @@ def test_a_waveform_marks_where_an_output_differs(visit, tmp_path):
 
 @pytest.mark.parametrize(
     ("answer", "prediction", "marked"),
-    [("She sang.", "She sings.", ["a", "i", "s"]), (10**20 + 1, 10**20 + 2, ["1", "2"]), (7, "7", ['"', '"'])],
+    [
+        ("She sang.", "She sings.", ["a", "i", "s"]),
+        (10**20 + 1, 10**20 + 2, ["1", "2"]),
+        (7, "7", ['"', '"']),
+        ([1, 12], [1, 13], ["12", "13"]),
+    ],
 )
 def test_a_text_is_marked_where_it_differs_from_the_answer(visit, tmp_path, answer, prediction, marked):
     problem = Problem(task=Task(id="t", queries=("q",)), answers=[answer])

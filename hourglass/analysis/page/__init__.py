@@ -19,7 +19,7 @@ from hourglass.analysis.series import RunLike, Series, awaitable, opened, runs_o
 from hourglass.files import replacing
 
 STYLES = ("base", "drawings", "samples")
-SCRIPTS = ("dom", "charts", "diffs", "automata", "results", "sample", "main")
+SCRIPTS = ("dom", "charts", "diffs", "automata", "results", "sample", "submission", "main")
 
 
 def report(*runs: RunLike, out: str | Path = "report.html", baseline: str | None = None) -> Path:
@@ -37,7 +37,7 @@ areport = awaitable(report)
 def _parts(series: Sequence[Series], baseline: str | None) -> Iterator[str]:
     """The overview comes first, so that it is on screen while the browser still reads the samples."""
     yield _head(_block("overview", overview(series, baseline)))
-    for row, task in enumerate(series[0].clusters):
+    for row, task in enumerate(series[0].tasks):
         yield _block(f"task-{row}", problem(series[0], task))
         for column, each in enumerate(series):
             yield _block(f"samples-{row}-{column}", samples(each, task))

@@ -46,7 +46,8 @@ function chart({ title, caption, x: [xLabel, xUnit], y: [yLabel, yUnit], lines }
     8,
   );
 
-  function line([name, own]) {
+  function line([name, own], index) {
+    const aside = xUnit === "band" ? 5 * (index - (lines.length - 1) / 2) : 0; // or equal scores would hide each other
     const dot = ({ x: across, value, low, high, label }) => [
       low != null && svg("line.interval", { x1: x.at(across), x2: x.at(across), y1: y.at(low), y2: y.at(high) }),
       svg(
@@ -56,7 +57,7 @@ function chart({ title, caption, x: [xLabel, xUnit], y: [yLabel, yUnit], lines }
       ),
     ];
     const path = svg("polyline", { points: own.map((point) => `${x.at(point.x)},${y.at(point.value)}`).join(" ") });
-    return svg("g.line", { style: `color: ${colour(name)}` }, path, own.map(dot));
+    return svg("g.line", { style: `color: ${colour(name)}`, transform: `translate(${aside})` }, path, own.map(dot));
   }
 
   function bars([name, own], index) {

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from pydantic_core import from_json
@@ -13,6 +14,7 @@ from hourglass.analysis.findings import Record, Table
 from hourglass.analysis.page.plots import plots
 from hourglass.analysis.series import Series, runs_of
 from hourglass.analysis.summary import totals
+from hourglass.runs.decisions import read_decision
 
 CALL = ("stage", "round", "attempt", "model", "text", "input_tokens", "output_tokens", "cost_usd")
 
@@ -20,11 +22,13 @@ CALL = ("stage", "round", "attempt", "model", "text", "input_tokens", "output_to
 def overview(series: Sequence[Series], baseline: str | None) -> Record:
     runs, manifest = runs_of(series), series[0].run.manifest
     own, compared, diagnosed = totals(series), comparison(series, baseline), diagnostics(series)
-    differences = compared.tables["differences"]
-    if manifest.settings["competitions"] or manifest.domain == "dfa":  # pass@k is not what these are run for
+    scores, differences = compared.tables["scores"], compared.tables["differences"]
+    if manifest.domain == "dfa":  # it is run for its queries, band by band
         headline = own.shown
+    elif manifest.settings["competitions"]:
+        headline = [*own.shown, scores]
     else:
-        headline = [compared.tables["scores"], *([differences] if differences.rows else own.shown)]
+        headline = [scores, *([differences] if differences.rows else own.shown)]
     return {
         "version": __version__,
         "domain": manifest.domain,
@@ -46,19 +50,32 @@ def _table(table: Table) -> Record:
 
 
 def _method(series: Series) -> Record:
-    record = series.run.manifest.methods[series.method]
-    cells: dict[str, list[Record]] = defaultdict(list)
-    for result in series.drawn:
-        cells[result.task].append(result.model_dump(include={"sample", "marks", "fits", "rounds", "failure"}))
+    known: dict[str, dict[int, Record]] = defaultdict(dict)
     for task, sample, cause in series.run.journal.losses(series.method):
-        cells[task].append({"sample": sample, "lost": cause})
+        known[task][sample] = {"lost": cause}
+    for result in series.drawn:
+        known[result.task][result.sample] = result.model_dump(include={"marks", "fits", "rounds", "failure"})
     return {
         "name": series.name,
-        "samples": series.samples,
-        "models": sorted({"replay" if m.provider == "replay" else m.name for m in record.models.values()}),
-        "graph": record.topology,
-        "cells": [cells[task] for task in series.clusters],
+        "models": sorted({"replay" if m.provider == "replay" else m.name for m in series.record.models.values()}),
+        "graph": series.record.topology,
+        "cells": [_cells(series, task, known[task]) for task in series.tasks],
     }
+
+
+def _cells(series: Series, task: str, known: dict[int, Record]) -> list[Record]:
+    """A task's line of the grid: what each competition submitted, then the samples, finished or not."""
+    cells = []
+    for index, rules in enumerate(series.run.manifest.settings["competitions"]):
+        ranker = -1 - index  # the sample under which its calls are kept
+        cell = {"sample": ranker, "consensus": rules["consensus"]} | known.get(ranker, {})
+        if decision := read_decision(series.run.journal, index, series.method, task):
+            scored = range(len(known[0]["marks"]))
+            marks = [any(known[sample]["marks"][query] for sample in decision.slots[query]) for query in scored]
+            cell |= decision.model_dump(include={"runs", "slots", "grounds"}) | {"marks": marks}
+        cells.append(cell)
+    count = max([series.samples, *(sample + 1 for sample in known)])
+    return cells + [{"sample": sample} | known.get(sample, {}) for sample in range(count)]
 
 
 def problem(series: Series, task: str) -> Record:
@@ -69,21 +86,27 @@ def problem(series: Series, task: str) -> Record:
 
 
 def samples(series: Series, task: str) -> Record:
-    """Each text is here once, and calls and steps refer to it by id, as in the journal."""
+    """Each text is here once, and calls and steps refer to it by id, as in the journal.
+
+    The fields that a stage wrote come right after its reply, where gzip can see that they repeat it.
+    """
     journal = series.run.journal
     found: dict[int, Record] = defaultdict(lambda: {"calls": []})
-    ids = []
+    ids: dict[tuple[int, int, str], list[int]] = defaultdict(list)
     for call in journal.stored("calls", series.method, task):
         request = from_json(call["request"])
         found[call["sample"]]["calls"].append({name: call[name] for name in CALL} | request | from_json(call["reply"]))
-        ids += [*(id for group in request.values() for id in group), call["text"]]
+        ids[call["sample"], call["round"], call["stage"]] += [*chain(*request.values()), call["text"]]
     for result in journal.stored("results", series.method, task):
         steps: list[Any] = from_json(result["steps"])
         found[result["sample"]] |= {"steps": steps, "predictions": result["predictions"], "score": result["score"]}
-        ids += [*(id for *_, wrote in steps for id in wrote.values()), result["predictions"], result["score"]]
+        for stage, round, wrote in steps:
+            ids[result["sample"], round, stage] += wrote.values()
+        ids[-1, 0, "endings"] += result["predictions"], result["score"]
         if series.run.manifest.domain == "dfa":
             from hourglass.analysis.automata import episode, non_informative
 
             queries = episode(journal.score(series.method, task, result["sample"])).queries
             found[result["sample"]]["wasted"] = non_informative(queries)
-    return {"samples": found, "texts": [(id, journal.get(id)) for id in dict.fromkeys(ids)]}
+    ordered = dict.fromkeys(id for visit in sorted(ids, key=lambda visit: visit[:2]) for id in ids[visit])
+    return {"samples": found, "texts": [(id, journal.get(id)) for id in ordered]}

@@ -39,7 +39,7 @@ function changes(old, now) {
   return runs.filter(([, text]) => text);
 }
 
-const BY = { letter: /[^]\p{M}*/gu, word: /\S+\s*|\s+/g, line: /.*\n|.+|[^]/g };
+const BY = { letter: /[^]\p{M}*/gu, token: /[\p{L}\p{M}\p{N}]+|[^]/gu, word: /\S+\s*|\s+/g, line: /.*\n|.+|[^]/g };
 
 /** Both texts in one, or with `only` ("del" or "ins") one side of them. */
 function marked(old, now, by, only) {

@@ -32,7 +32,7 @@ const sum = (values) => values.reduce((total, value) => total + value, 0);
 const most = (values) => values.reduce((highest, value) => Math.max(highest, value), 0);
 const count = (number) => number.toLocaleString("en");
 const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
-const dollars = (amount) => "$" + amount.toLocaleString("en", { maximumSignificantDigits: 3 });
+const dollars = (amount) => "$" + (amount >= 0.1 ? amount.toFixed(2) : +amount.toPrecision(2));
 const asText = (value) => (typeof value === "string" ? value : (JSON.stringify(value) ?? ""));
 const symbol = (field) => (field === "phi" ? "φ" : field === "rule" ? "T" : field);
 

@@ -6,13 +6,6 @@ const { tasks, methods } = report;
 
 for (const method of methods) {
   colour(method.name);
-  method.cells = method.cells.map((known) => {
-    const cells = range(Math.max(method.samples, most(known.map(({ sample }) => sample + 1)))).map((sample) => ({
-      sample,
-    }));
-    for (const cell of known) cells[cell.sample] = cell;
-    return cells;
-  });
   method.width = most(method.cells.map((cells) => cells.length));
 }
 
@@ -52,10 +45,14 @@ function drawGrid() {
       `${tasks[row].id} ${tasks[row].band ?? ""}`.toLowerCase().includes(sought) &&
       FILTERS.get(filter.value)(kindsIn(row, chosen)),
   );
-  const square = (row, method) => (cell) => {
-    const [id, kind] = [`s-${row}-${methods.indexOf(method)}-${cell.sample}`, kindOf(cell)];
-    const title = `${method.name}, sample ${cell.sample}: ${KINDS[kind]}`;
-    return el(`button.cell.${kind}`, { "data-id": id, title, tabindex: id === current ? 0 : -1 });
+  const square = (row, method) => (cell, place) => {
+    const [id, kind] = [idOf(row, method, place), kindOf(cell)];
+    const title = `${nameOf(method, cell)}: ${KINDS[kind]}`;
+    return el(`button.cell.${kind}${cell.consensus ? ".submitted" : ""}`, {
+      "data-id": id,
+      title,
+      tabindex: id === current ? 0 : -1,
+    });
   };
   const line = (row) =>
     el(
@@ -73,16 +70,20 @@ function drawGrid() {
   fill(board, el("table", el("thead", head), body), more);
 }
 
+const idOf = (row, method, place) => `s-${row}-${methods.indexOf(method)}-${place}`;
 const squareOf = (id) => board.querySelector(`[data-id="${id}"]`);
 
 async function open(id) {
   squareOf(current)?.setAttribute("tabindex", -1);
   squareOf((current = id))?.setAttribute("tabindex", 0);
-  const [row, column, index] = id.split("-").slice(1).map(Number);
+  const [row, column, place] = id.split("-").slice(1).map(Number);
   const [problem, block] = await Promise.all([unpack(`task-${row}`), unpack(`samples-${row}-${column}`)]);
   if (id !== current) return;
   const method = methods[column];
-  fill(viewer, sampleView(report.domain, method, method.cells[row][index], problem, block));
+  const cells = method.cells[row];
+  const link = (cell) => el("a", { href: `#${idOf(row, method, cells.indexOf(cell))}` }, `sample ${cell.sample}`);
+  const view = cells[place].consensus ? submissionView : sampleView;
+  fill(viewer, view(cells[place], { domain: report.domain, method, problem, block, cells, link }));
   viewer.dataset.showing = id;
 }
 
@@ -106,12 +107,13 @@ function stepped(event) {
 
 /** The sample that the address names, if there is one. */
 function linked() {
-  const [, row, column, index] = location.hash.match(/^#s-(\d+)-(\d+)-(\d+)$/) ?? [];
-  return methods[column]?.cells[row]?.[index] && location.hash.slice(1);
+  const [, row, column, place] = location.hash.match(/^#s-(\d+)-(\d+)-(\d+)$/) ?? [];
+  return methods[column]?.cells[row]?.[place] && location.hash.slice(1);
 }
 
 const models = [...new Set(methods.flatMap((method) => method.models))];
-const finished = sum(methods.map(({ cells }) => cells.flat().filter((cell) => cell.marks).length));
+const everyCell = methods.flatMap(({ cells }) => cells.flat());
+const finished = everyCell.filter((cell) => cell.marks && !cell.consensus).length;
 const [firstPlot, ...plots] = report.plots;
 const legend = Object.entries(KINDS).map(
   ([kind, words]) => present.has(kind) && el("span", el(`i.cell.${kind}`), words),
@@ -120,7 +122,11 @@ const picker = el(
   "div.card.picker",
   el("div.filters", search, filter, methods.length > 1 && only),
   board,
-  el("p.legend", legend),
+  el(
+    "p.legend",
+    legend,
+    everyCell.some((cell) => cell.consensus) && el("span", el("i.cell.lost.submitted"), "the two attempts"),
+  ),
 );
 const diagnostics = [...plots.map(chart), ...report.diagnostics.map(table)];
 const sections = [

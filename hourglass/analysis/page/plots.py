@@ -25,13 +25,13 @@ def _chart(title: str, x: Axis, y: Axis, lines: Mapping[str, list[Record]], capt
 def _against_cost(series: Sequence[Series]) -> Iterator[Record]:
     """In dollars if every price is known; else in tokens; else in calls, which even a replay has."""
     for unit in ("dollars", "tokens", "calls"):
-        prices = {each: price(each, unit) for each in series if each.scored}
+        prices = {each: price(each.scored, unit) for each in series if each.scored}
         if any(prices.values()) and None not in prices.values():
             lines = {
                 each.name: [
-                    {"x": k * (cost or 0), "label": f"pass@{k}", **estimate(each, k)._asdict()}
-                    for k in sorted({*LADDER, depth(each)})
-                    if k <= depth(each)
+                    {"x": k * (cost or 0), "label": f"pass@{k}", **estimate(each.scored, each.clusters, k)._asdict()}
+                    for k in sorted({*LADDER, depth(each.scored)})
+                    if k <= depth(each.scored)
                 ]
                 for each, cost in prices.items()
             }
@@ -43,12 +43,13 @@ def _against_cost(series: Sequence[Series]) -> Iterator[Record]:
 
 
 def _competitions(series: Sequence[Series]) -> dict[str, list[Record]]:
-    rows = [(name, row.model_dump()) for run, name in runs_of(series).items() for row in run.results]
-    return {
-        f"{row['method']}, voted in {name}": [{"x": row["cost_per_task"], "value": row["pass_at_2"], "label": "pass@2"}]
-        for name, row in rows
-        if row.get("pass_at_2") is not None and row["cost_per_task"] is not None
-    }
+    runs, lines = runs_of(series), {}
+    for run, name in runs.items():
+        for row in map(dict, run.results):
+            if row.get("pass_at_2") is not None and row["complete"]:  # until then, the cost is of other tasks too
+                point = {"x": row["cost_per_task"], "value": row["pass_at_2"], "label": "pass@2"}
+                lines[f"{row['method']}, two attempts" + f" ({name})" * (len(runs) > 1)] = [point]
+    return {name: line for name, line in lines.items() if line[0]["x"] is not None}
 
 
 def _repairs(findings: Findings) -> Iterator[Record]:

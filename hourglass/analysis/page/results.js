@@ -10,7 +10,7 @@ const isColour = (cell) => Number.isInteger(cell) && cell >= 0 && cell <= 9;
 const figure = (caption, content) => el("figure", content, el("figcaption", caption));
 
 /** With `expected`, each cell that differs from it is crossed. */
-function grid(label, cells, expected, side = 190) {
+function grid(label, cells, expected, side = 230) {
   if (!isGrid(cells)) return figure(label, el("div.blank", "no grid"));
   const [rows, columns] = [cells.length, cells[0].length];
   const comparable = expected?.length === rows && expected[0].length === columns;
@@ -19,15 +19,19 @@ function grid(label, cells, expected, side = 190) {
   cells.forEach((row, r) =>
     row.forEach((cell, c) => {
       squares[cell] += `M${c} ${r}h1v1h-1z`;
-      if (comparable && expected[r][c] !== cell) wrong.push(`M${c + 0.2} ${r + 0.2}l.6 .6m0 -.6l-.6 .6`);
+      if (comparable && expected[r][c] !== cell) wrong.push([c, r]);
     }),
   );
   const scale = Math.min(26, side / Math.max(rows, columns));
+  const easilyMissed = scale < 14 && wrong.length <= 20;
+  const cross = ([c, r]) => `M${c + 0.2} ${r + 0.2}l.6 .6m0 -.6l-.6 .6`;
+  const ring = ([c, r]) => `M${c - 0.8} ${r + 0.5}a1.3 1.3 0 0 0 2.6 0a1.3 1.3 0 0 0 -2.6 0`;
+  const marks = [...wrong.map(cross), ...(easilyMissed ? wrong.map(ring) : [])].join("");
   const drawing = svg(
     "svg.grid",
     { viewBox: `0 0 ${columns} ${rows}`, width: columns * scale, height: rows * scale, role: "img" },
     squares.map((d, index) => d && svg("path.cells", { d, fill: ARC_COLOURS[index] })),
-    wrong.length > 0 && [svg("path.halo", { d: wrong.join("") }), svg("path.cross", { d: wrong.join("") })],
+    marks && [svg("path.halo", { d: marks }), svg("path.cross", { d: marks })],
   );
   const fault = expected && (comparable ? wrong.length > 0 && plural(wrong.length, "wrong cell") : "wrong size");
   return figure([`${label} · ${rows}×${columns}`, fault && el("b.bad", ` ${fault}`)], drawing);
@@ -39,15 +43,15 @@ function missedIn(feedback) {
   return new Map(misses.map(({ example, got }) => [example, got]));
 }
 
-function gridsView({ problem: { task, answers }, predictions, feedback }) {
+function queryGrids({ task: { queries }, answers }, index, predicted) {
+  const query = grid(queries.length > 1 ? `Query ${index + 1}` : "Query", queries[index]);
+  return el("div.figures", query, answers && grid("Answer", answers[index]), predicted);
+}
+
+function gridsView({ problem, predictions, feedback }) {
+  const { task, answers } = problem;
   const missed = missedIn(feedback);
-  const query = (input, index) =>
-    el(
-      "div.figures",
-      grid(task.queries.length > 1 ? `Query ${index + 1}` : "Query", input),
-      answers && grid("Answer", answers[index]),
-      grid("Prediction", predictions[index], answers?.[index]),
-    );
+  const query = (_, index) => queryGrids(problem, index, grid("Prediction", predictions[index], answers?.[index]));
   const example = ({ input, output }, index) =>
     el(
       "div.figures",
@@ -115,8 +119,13 @@ function textTable(heads, rows) {
     const [want, have] = [expected, got].map((value) =>
       (typeof expected === typeof got ? asText : JSON.stringify)(value),
     );
-    const side = (value, only) => (right === false && got != null ? marked(want, have, "letter", only) : asText(value));
-    const cells = [asText(given), side(expected, "del"), got === null ? el("i", "none") : side(got, "ins")];
+    const by = /^[[{]/.test(want) ? "token" : "letter";
+    const side = (value, only) => (right === false && got != null ? marked(want, have, by, only) : asText(value));
+    const cells = [
+      given instanceof Node ? given : asText(given),
+      side(expected, "del"),
+      got === null ? el("i", "none") : side(got, "ins"),
+    ];
     return el(
       "tr",
       el("td.words", right == null ? "" : el(right ? "b.good" : "b.bad", right ? "✓" : "✗")),

@@ -18,6 +18,9 @@ function kindOf(cell) {
   return !cell.marks.length ? "unscored" : cell.fits ? "overfit" : "wrong";
 }
 
+const nameOf = (method, { sample, consensus }) =>
+  `${method.name}, ${consensus ? `the two attempts at N = ${consensus}` : `sample ${sample}`}`;
+
 /** A sample with its texts put back. A visit is one stage in one round: its calls, and what it wrote. */
 function restore(problem, block, index) {
   const texts = new Map(block.texts);
@@ -137,37 +140,39 @@ function historyView({ visits }, field) {
   const versions = visits.filter(({ wrote }) => typeof wrote.get(field) === "string");
   const version = ({ stage, round, wrote }, index) => {
     const [old, now] = [versions[index - 1]?.wrote.get(field), wrote.get(field)];
-    const heading = `${symbol(field)} · ${round ? `round ${round}` : "draft"} · ${stage}`;
+    const title = `${symbol(field)} · ${round ? `round ${round}` : "draft"} · ${stage}`;
     const body = () => el("pre", old == null ? now : marked(old, now, field === "artifact" ? "line" : "word"));
-    if (old !== now) return fold(heading, body, field !== "artifact" && index < 3);
+    if (old !== now) return fold(title, body, field !== "artifact" && index < 3);
     const lastOfStretch = versions[index + 1]?.wrote.get(field) !== now;
     return lastOfStretch && el("p.caption", `${symbol(field)} · unchanged up to round ${round}`);
   };
   return versions.length > 0 && el("div", versions.map(version));
 }
 
-function sampleView(domain, method, cell, problem, block) {
-  const sample = restore(problem, block, cell.sample);
-  const rankers = Object.keys(block.samples).filter((index) => index < 0);
-  const ranking = (index) => restore(problem, block, index).visits.map(visitView);
-  const { calls, score } = sample;
+function heading(problem, method, cell, ...facts) {
   const kind = kindOf(cell);
+  return [
+    el("h3", problem.task.id, el(`span.badge.${kind}`, KINDS[kind])),
+    el("p.facts", [nameOf(method, cell), ...facts, cell.lost].filter(Boolean).join(" · ")),
+  ];
+}
+
+function sampleView(cell, { domain, method, problem, block }) {
+  const sample = restore(problem, block, cell.sample);
+  const { calls, score } = sample;
   const cost = calls.some((call) => call.cost_usd == null) ? null : sum(calls.map((call) => call.cost_usd));
   const facts = [
-    `${method.name}, sample ${cell.sample}`,
     cell.rounds > 0 && plural(cell.rounds, "round"),
     calls.length > 0 && plural(calls.length, "call"),
     cost && dollars(cost),
-    cell.lost ?? score?.reason,
+    score?.reason,
   ];
   const [phi, rule, artifact] = ["phi", "rule", "artifact"].map((field) => historyView(sample, field));
   return [
-    el("h3", problem.task.id, el(`span.badge.${kind}`, KINDS[kind])),
-    el("p.facts", facts.filter(Boolean).join(" · ")),
+    heading(problem, method, cell, ...facts),
     score && resultView(domain, sample),
     el("h4", "What each stage saw and wrote"),
     walkView(method, sample),
-    rankers.map((index) => fold("The Ranker's call for this task", () => ranking(index))),
     (phi || rule || artifact) && [el("h4", "The state, round by round"), el("div.pair", phi, rule), artifact],
   ];
 }
