@@ -2,7 +2,7 @@
 
 import inspect
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -122,12 +122,9 @@ def _methods(graphs: Mapping[str, Graph], settings: Settings, domain: Domain) ->
     """Every graph on every model, by the method's name, with the graph's."""
     mains, others = models_of(settings)
     mains, others = list(map(_pinned, mains)), {role: _pinned(model) for role, model in others.items()}
-    needed = sorted({"main"}.union(*(graph.roles for graph in graphs.values())))
-    # A user's function that holds the context may call any model, and no one can tell which.
-    opaque = {name for name, graph in graphs.items() if any(stage.holds_context for stage in graph.stages)}
-    opaque -= domain.graphs().keys()
-    if not opaque and (wrong := [role for role in others if role not in needed]):
-        raise unknown("role", wrong[0], needed)
+    opaque = _opaque(graphs, domain)
+    if wrong := unused_roles(others, graphs, domain):
+        raise unknown("role", wrong[0], sorted({"main"}.union(*(graph.roles for graph in graphs.values()))))
     if "main" in others:
         raise UserError("The role main is filled by --model, not --role.")
     choices: list[tuple[str, ModelSpec | None]] = list(zip(_labels(mains), mains, strict=True))
@@ -147,6 +144,17 @@ def _methods(graphs: Mapping[str, Graph], settings: Settings, domain: Domain) ->
             used = {role: model for role, model in models.items() if role in {"main", *graph.roles} or name in opaque}
             methods[f"{name} on {label}" if several else name] = name, Method(graph, used)
     return methods
+
+
+def _opaque(graphs: Mapping[str, Graph], domain: Domain) -> set[str]:
+    """A user's function that holds the context may call any model, and no one can tell which."""
+    holding = {name for name, graph in graphs.items() if any(stage.holds_context for stage in graph.stages)}
+    return holding - domain.graphs().keys()
+
+
+def unused_roles(roles: Iterable[str], graphs: Mapping[str, Graph], domain: Domain) -> list[str]:
+    needed = {"main"}.union(*(graph.roles for graph in graphs.values()))
+    return [] if _opaque(graphs, domain) else [role for role in roles if role not in needed]
 
 
 def _labels(models: Sequence[ModelSpec]) -> list[str]:

@@ -9,7 +9,7 @@ from hourglass import UserError
 from tests.domains.chip.problems import COUNTER, COUNTER_MODEL, variant, write
 from tests.domains.dfa.helpers import proposing, write_targets
 from tests.domains.linguini.conftest import ITEMS
-from tests.helpers import REPLY, ROOT, command, reply_with, write_tasks
+from tests.helpers import REPLY, ROOT, command, reply_with, run_arc, write_tasks
 from tests.loopback import Answer
 
 FOURTH_A = {"alphabet": ["a"], "start": 0, "accepting": [3], "transitions": [[1], [2], [3], [0]]}
@@ -85,6 +85,25 @@ def test_paths_are_relative_to_the_recipe(server, tmp_path):
     (tmp_path / "recipe.toml").write_text('domain = "arc"\ndata = "tasks"\ngraphs = ["mine.py:graph"]')
     options = {"model": "openai:gpt-5.5", "base_url": server.openai_url, "out": tmp_path / "run"}
     assert hourglass.experiment(tmp_path / "recipe.toml", **options).results[0].pass_at == {"1": 1}
+
+
+def test_a_recording_is_found_beside_the_recipe(server, tmp_path):
+    run_arc(server, tmp_path)
+    (tmp_path / "recipe.toml").write_text('domain = "arc"\ndata = "tasks"\nmodel = "replay:run"\nout = "again"')
+    assert hourglass.experiment(tmp_path / "recipe.toml").results[0].pass_at == {"1": 1}
+
+
+@pytest.mark.parametrize(("graph", "models"), [("plain", {"gpt-5.5"}), ("mine", {"gpt-5.5", "gpt-4o"})])
+def test_choosing_among_a_recipes_graphs_keeps_the_roles_that_they_call(server, tmp_path, graph, models):
+    edit = "from hourglass.graph.topologies import plain\ngraph = plain.edit('deduce', model='judge')"
+    (tmp_path / "mine.py").write_text(edit)
+    lines = 'domain = "arc"', 'graphs = { plain = "plain", mine = "mine.py" }', 'roles = { judge = "openai:gpt-4o" }'
+    (recipe := tmp_path / "recipe.toml").write_text("\n".join(lines))
+    options = {"data": write_tasks(tmp_path / "tasks"), "model": "openai:gpt-5.5", "base_url": server.openai_url}
+    with pytest.raises(UserError, match="Unknown role 'jduge'"):
+        hourglass.experiment(recipe, graphs=graph, roles={"jduge": "openai:gpt-4o"}, out=tmp_path / "run", **options)
+    assert hourglass.experiment(recipe, graphs=graph, out=tmp_path / "run", **options).complete
+    assert {body["model"] for body in server.requests} == models
 
 
 @pytest.mark.parametrize(
