@@ -17,7 +17,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 # These need a download, a cluster, a server of the user's or minutes of CPU. Their options are still checked.
-NEEDS_MORE = re.compile(r"--base-url|base_url|--ray|--workers|local:|--replies|\bRUN\b|setup|linguini|verilog|refmodel")
+NEEDS_MORE = re.compile(r"base[-_]url|--ray|--workers|local:|--replies|\bRUN\b|setup|linguini|verilog|refmodel")
 
 
 def examples(page):

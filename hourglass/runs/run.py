@@ -88,6 +88,8 @@ class Run:
                 yield f"{row.method}: {len(losses)} lost to infrastructure and not scored. The last: {losses[-1][2]}"
             for cause, count in list(row.failures.items())[:5]:
                 yield f"{row.method}: {count} failed: {cause}"
+            if others := sum(list(row.failures.values())[5:]):  # Causes that quote a length are all different.
+                yield f"{row.method}: {others} more failed. --json lists every cause."
 
     def __rich_console__(self, *_: object) -> Iterator[RenderableType]:
         if title := self.manifest.settings["title"]:
