@@ -6,13 +6,13 @@ from typing import Any
 
 from hourglass.analysis.series import Series
 from hourglass.domains.pairs.learned import Learned
-from hourglass.domains.pairs.write import write_rows
+from hourglass.domains.pairs.write import note_on_guarded, write_rows
 
 
 def table(series: Sequence[Series], path: Path) -> dict[str, Any]:
     learned = _learned(series)
-    write_rows(path, learned.rows)
-    return _exported(f"{len(learned.rows):,} rows", learned)
+    guarded = write_rows(path, learned.rows, learned.sheet.style)
+    return _exported(f"{len(learned.rows):,} rows", learned, *([note_on_guarded(guarded)] if guarded else []))
 
 
 def program(series: Sequence[Series], path: Path) -> dict[str, Any]:
@@ -25,6 +25,6 @@ def _learned(series: Sequence[Series]) -> Learned:
     return series[0].run.learned_by([each.method for each in series])
 
 
-def _exported(what: str, learned: Learned) -> dict[str, Any]:
+def _exported(what: str, learned: Learned, *notes: str) -> dict[str, Any]:
     """A misfit is told again wherever the result goes."""
-    return {"summary": f"{what}.\n{learned.verdict.removesuffix('.')}"}
+    return {"summary": "\n".join([f"{what}.", learned.verdict, *notes]).removesuffix(".")}

@@ -17,6 +17,8 @@ def apply(
     json: Json = False,
 ) -> None:
     """Fill in a new table with the program that a run on pairs learned. No model is called."""
+    from hourglass.domains.pairs.write import note_on_guarded
+
     learned = hourglass.Run(folder).learned
     applied = learned.apply(file, out)
     if not learned.fits:
@@ -26,6 +28,8 @@ def apply(
         show(
             f"WARNING: the program gave no output for {applied.failed:,} rows, which stay empty.", *causes, stderr=True
         )
+    if applied.guarded:
+        show(note_on_guarded(applied.guarded), stderr=True)
     if json:
         show_json({"status": "complete", "out": str(out), "fits": learned.fits, **vars(applied)})
     else:

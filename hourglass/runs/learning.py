@@ -5,13 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import PydanticSerializationError, to_json
-
-from hourglass.domains.pairs.examples import Sheet
+from hourglass.domains.pairs.examples import Sheet, as_json
 from hourglass.domains.pairs.learned import Learned
 from hourglass.domains.pairs.write import write_rows
 from hourglass.errors import Stopped, UserError
-from hourglass.files import parse_json
 from hourglass.runs.journal import digest
 from hourglass.runs.launch import arun, new_folder
 from hourglass.runs.store import FILE
@@ -62,10 +59,7 @@ def _rows(examples: Iterable[Any], queries: Iterable[Any]) -> list[dict[str, Any
     for number, pair in enumerate([*examples, *((query, None) for query in queries)], 1):
         match dict(pair) if isinstance(pair, Example) else pair:
             case [given, output] | {"input": given, "output": output}:
-                try:
-                    rows[number] = parse_json(to_json({"input": given, "output": output}).decode(), f"Example {number}")
-                except PydanticSerializationError as error:
-                    raise UserError(f"Example {number} is not made of JSON values: {error}.") from None
+                rows[number] = as_json({"input": given, "output": output}, f"Example {number}")
             case _:
                 raise UserError(f"Example {number} is {pair!r:.60}. Expected a pair, (input, output).")
     Sheet(name="learn", rows=rows, unit="example").examples()  # refuse contradictions before a file is written

@@ -10,7 +10,7 @@ from typing import Any, Self
 from pydantic import Field
 
 from hourglass.domains.pairs.apply import Applied, apply, attempts, cause
-from hourglass.domains.pairs.examples import Sheet, identity
+from hourglass.domains.pairs.examples import Sheet, as_json, identity
 from hourglass.domains.pairs.table import is_typed
 from hourglass.errors import UserError
 from hourglass.state import Feedback, Outcome, Problem, Score, Value
@@ -49,7 +49,7 @@ class Learned(Value):
         rows = sheet.filled(problem.task.queries, outcome.predictions)
         artifact = outcome.last("artifact")
         latest = Outcome(steps=tuple(step for step in outcome.steps if step.round == outcome.steps[-1].round))
-        notes = [_verdict(problem, feedback, words), *_tallies(sheet, rows, score)]
+        notes = [_verdict(problem, sheet, feedback, words), *_tallies(sheet, rows, score)]
         return cls(
             phi=latest.last("phi"),
             rule=latest.last("rule"),  # an earlier one would describe an earlier program
@@ -75,7 +75,7 @@ class Learned(Value):
 
     def map(self, inputs: Iterable[Any]) -> list[Any]:
         """Many inputs at once, which is far quicker. Raises ValueError for the first that has no output."""
-        inputs = list(inputs)
+        inputs = as_json(list(inputs), "An input")
         results = attempts(self._program(), inputs, self.sheet.text)
         for given, attempt in zip(inputs, results, strict=True):
             if attempt.error:
@@ -94,13 +94,16 @@ class Learned(Value):
 
     def script(self) -> str:
         """The program as a file that needs nothing but Python."""
-        heading = ["Written by a model. Read it before you run it: on its own it is not confined.", ""]
-        lines = heading + str(self).replace("\0", "").splitlines()
         strings = all(isinstance(self.sheet.columns.input_of(row), str) for row in self.rows)
-        main = files(__package__).joinpath("main.txt").read_text().format(strings=strings, cells=self.sheet.text)
-        return (
-            "".join(f"# {line}".rstrip() + "\n" for line in lines) + f"\n{_without_main(self._program())}\n\n\n{main}"
+        names = self.sheet.columns.inputs
+        form = "text" if strings else f"a JSON object with the keys {', '.join(names)}" if names[1:] else "JSON"
+        heading = (
+            "Written by a model. Read it before you run it: on its own it is not confined.\n\n"
+            f"Import `transform`, or run this file and pipe it one input a line, as {form}.\n\n{self}"
         )
+        comments = "".join(f"# {line}".rstrip() + "\n" for line in heading.replace("\0", "").splitlines())
+        main = files(__package__).joinpath("main.txt").read_text().format(strings=strings, cells=self.sheet.text)
+        return f"{comments}\n{_without_main(self._program())}\n\n\n{main}"
 
     def _program(self) -> str:
         if self.program is None:
@@ -124,7 +127,7 @@ def _feedback(outcome: Outcome) -> Feedback:
     return Feedback(**outcome.last("feedback") or {"passed": False})
 
 
-def _verdict(problem: Problem, feedback: Feedback, words: bool) -> str:
+def _verdict(problem: Problem, sheet: Sheet, feedback: Feedback, words: bool) -> str:
     support = problem.task.support
     if feedback.fit is None:
         return "WARNING: NOTHING WAS CHECKED against your examples."
@@ -133,21 +136,23 @@ def _verdict(problem: Problem, feedback: Feedback, words: bool) -> str:
     if feedback.passed:
         return f"The program fits all {len(support):,} examples."
     wrong = round((1 - feedback.fit) * len(support))
-    lines = [f"WARNING: THE PROGRAM DOES NOT FIT {wrong:,} OF {len(support):,} EXAMPLES. Do not trust its outputs."]
-    for miss in feedback.detail["wrong"][:5]:
+    notes = [f"WARNING: THE PROGRAM DOES NOT FIT {wrong:,} OF {len(support):,} EXAMPLES. Do not trust its outputs."]
+    lines = sheet.examples()
+    for miss in feedback.detail["wrong"]:
         example = support[miss["example"]]
+        given, expected = identity(example.input), identity(example.output)
         got = "nothing" if miss["got"] is None else identity(miss["got"])
-        lines.append(f"  {identity(example.input):.80} should give {identity(example.output):.80}, and gives {got:.80}")
-    return "\n".join(lines)
+        notes.append(f"  {sheet.unit} {lines[given]}: {given:.80} should give {expected:.80}, and gives {got:.80}")
+    return "\n".join([*notes, "If an example is mistaken, correct it and run again."])
 
 
 def _tallies(sheet: Sheet, rows: list[dict[str, Any]], score: Score) -> Iterable[str]:
     if score.marks:
         yield f"It gets {sum(score.marks):,} of {len(score.marks):,} held-out examples right ({score.value:.0%})."
-    output = sheet.columns.output
-    asked = sum(cells[output] is None for cells in sheet.rows.values())
-    empty = [str(line) for line, cells in zip(sheet.rows, rows, strict=True) if cells[output] is None]
+    asked = len(sheet.blanks())
+    empty = [str(line) for line, cells in zip(sheet.rows, rows, strict=True) if cells[sheet.columns.output] is None]
     if asked:
         yield f"It fills in {asked - len(empty):,} of {asked:,} rows."
     if empty:
-        yield f"WARNING: it gives no output for {sheet.unit} {', '.join(empty[:5])}{', ...' if empty[5:] else ''}."
+        more = f" and {len(empty) - 5:,} more" if empty[5:] else ""
+        yield f"WARNING: it gives no output for {sheet.unit}{'s' if empty[1:] else ''} {', '.join(empty[:5])}{more}."

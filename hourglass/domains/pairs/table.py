@@ -3,18 +3,20 @@
 import csv
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 from hourglass.errors import UserError
 from hourglass.files import parse_json
+from hourglass.state import Value
 
 SEPARATORS = ",;\t|"
 NO_SEPARATOR = "\x1f"
+BOM = "\ufeff"
 HEAD_LINES = 100  # the header is among these
 MAX_LINE = 2**20
 
@@ -25,6 +27,21 @@ class Row(NamedTuple):
     """By column. A column that was asked for has the name it was asked by, however the file spells it."""
     size: int
     """In characters."""
+
+
+class Style(Value):
+    """How a file was saved. A table written in the same way opens wherever that one did."""
+
+    separator: str = ","
+    newline: str = "\r\n"
+    bom: bool = False
+    declared: bool = False
+    """Whether a first line such as `sep=;` tells Excel the separator."""
+
+
+class Table(NamedTuple):
+    style: Style
+    rows: Iterator[Row]
 
 
 class Header(NamedTuple):
@@ -43,7 +60,8 @@ def is_typed(path: Path) -> bool:
     return path.suffix.lower() in (".jsonl", ".ndjson", ".json")
 
 
-def read_rows(path: Path, inputs: Sequence[str], output: str, *, needs_output: bool = False) -> Iterator[Row]:
+@contextmanager
+def open_table(path: Path, inputs: Sequence[str], output: str, *, needs_output: bool = False) -> Iterator[Table]:
     """The rows that are not empty. A CSV cell is the string that was typed; a JSON value keeps its type.
 
     The output is None where its cell is blank, or its key null or absent.
@@ -51,32 +69,40 @@ def read_rows(path: Path, inputs: Sequence[str], output: str, *, needs_output: b
     asked = (*inputs, output)
     if len(set(map(_key, asked))) < len(asked):
         raise UserError(f"A column is named twice among the inputs and the output: {', '.join(asked)}.")
-    read = _json_rows if is_typed(path) else _delimited_rows
-    with _lines(path) as lines:
-        for row in read(path, lines, asked if needs_output else tuple(inputs), asked):
-            if output not in row.cells or (read is _delimited_rows and not row.cells[output].strip()):
-                row.cells[output] = None
-            yield row
-
-
-@contextmanager
-def _lines(path: Path) -> Iterator[Iterator[str]]:
-    def checked(lines: Iterable[str]) -> Iterator[str]:
-        for number, line in enumerate(lines, 1):
-            if len(line) > MAX_LINE:
-                raise UserError(f"{path}, line {number}: longer than the limit of {MAX_LINE:,} characters.")
-            try:
-                line.encode()
-            except UnicodeEncodeError:
-                advice = 'Save it as UTF-8 (in Excel, "CSV UTF-8").'
-                raise UserError(f"{path}, line {number}: not UTF-8 text. {advice}") from None
-            yield line
-
+    needed = asked if needs_output else tuple(inputs)
     try:
-        with path.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
-            yield checked(iter(partial(file.readline, MAX_LINE + 1), ""))
+        with path.open(encoding="utf-8", errors="surrogateescape", newline="") as file:
+            lines = _lines(path, file)
+            first = next(lines, "")
+            head = [first.removeprefix(BOM), *islice(lines, HEAD_LINES - 1)]
+            if is_typed(path):
+                yield Table(Style(), _json_rows(path, chain(head, lines), needed, asked))
+            else:
+                header = _find_header(path, head, needed)
+                yield Table(_style(first, header.separator), _delimited_rows(path, header, head, lines, asked))
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}.") from None
+
+
+def _lines(path: Path, file: TextIO) -> Iterator[str]:
+    for number, line in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), 1):
+        if len(line) > MAX_LINE:
+            raise UserError(f"{path}, line {number}: longer than the limit of {MAX_LINE:,} characters.")
+        try:
+            line.encode()
+        except UnicodeEncodeError:
+            advice = 'Save it as UTF-8 (in Excel, "CSV UTF-8").'
+            raise UserError(f"{path}, line {number}: not UTF-8 text. {advice}") from None
+        yield line
+
+
+def _style(first_line: str, separator: str) -> Style:
+    return Style(
+        separator="," if separator == NO_SEPARATOR else separator,
+        newline="\r\n" if "\r" in first_line else "\n",
+        bom=first_line.startswith(BOM),
+        declared=first_line.removeprefix(BOM).rstrip("\r\n") == f"sep={separator}",
+    )
 
 
 def _json_rows(path: Path, lines: Iterator[str], needed: tuple[str, ...], asked: tuple[str, ...]) -> Iterator[Row]:
@@ -90,12 +116,13 @@ def _json_rows(path: Path, lines: Iterator[str], needed: tuple[str, ...], asked:
         cells = dict(zip(_columns(path, tuple(record), asked), record.values(), strict=True))
         if not all(map(cells.__contains__, needed)):
             raise _missing(place, needed, list(record))
+        cells.setdefault(asked[-1], None)
         yield Row(number, cells, len(line))
 
 
-def _delimited_rows(path: Path, lines: Iterator[str], needed: tuple[str, ...], asked: tuple[str, ...]) -> Iterator[Row]:
-    head = list(islice(lines, HEAD_LINES))
-    header = _find_header(path, head, needed)
+def _delimited_rows(
+    path: Path, header: Header, head: list[str], lines: Iterator[str], asked: tuple[str, ...]
+) -> Iterator[Row]:
     top = head[header.end - 1 :]
     if header.separator == "|" and top[1:] and re.fullmatch(r"[\s:|]*---[\s:|-]*", top[1]):
         raise UserError(f"{path}, line {header.end + 1}: this is a Markdown table. Delete that line, or save as CSV.")
@@ -107,7 +134,7 @@ def _delimited_rows(path: Path, lines: Iterator[str], needed: tuple[str, ...], a
     body = chain(head[header.end :], lines)
     reader = csv.reader(body, delimiter=header.separator, skipinitialspace=padded, strict=True)
     aligned = padded and next(filter(None, header.titles)).endswith(" ")  # typed as `a | b`
-    line, last = header.end + 1, header.titles[width - 1]
+    line, last, output = header.end + 1, header.titles[width - 1], asked[-1]
     try:
         for cells in ([cell.rstrip(" ") for cell in cells] for cells in reader) if aligned else reader:
             if len(cells) != width:
@@ -118,7 +145,10 @@ def _delimited_rows(path: Path, lines: Iterator[str], needed: tuple[str, ...], a
                     )
                 cells += [""] * (width - len(cells))
             if (size := len("".join(cells).strip())) and not (cells[width - 1] == last and _repeats(header, cells)):
-                yield Row(line, dict(zip(columns, cells, strict=False)), size)
+                named: dict[str, Any] = dict(zip(columns, cells, strict=False))
+                if not named.get(output, "").strip():
+                    named[output] = None
+                yield Row(line, named, size)
             line = header.end + reader.line_num + 1
     except csv.Error as error:
         cause = "text follows a closing quote" if "expected after" in str(error) else error
@@ -172,9 +202,8 @@ def _find_header(path: Path, head: list[str], needed: tuple[str, ...]) -> Header
 def _missing(place: str, needed: Sequence[str], titles: Sequence[str]) -> UserError:
     absent = " or ".join(repr(name) for name in needed if _key(name) not in map(_key, titles))
     found = ", ".join(repr(title[:40]) for title in titles[:20]) or "none"
-    return UserError(
-        f"{place}: no column {absent}; found {found}. Rename them, or name them with --input and --output."
-    )
+    advice = "Rename them, or name them to `run` with --input (once for each) and --output."
+    return UserError(f"{place}: no column {absent}; found {found}. {advice}")
 
 
 @lru_cache(maxsize=64)
@@ -191,4 +220,4 @@ def _columns(path: Path, titles: tuple[str, ...], asked: tuple[str, ...]) -> tup
 
 
 def _key(title: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(title.lstrip("\ufeff").replace("_", " ").split()).casefold())
+    return unicodedata.normalize("NFC", " ".join(title.lstrip(BOM).replace("_", " ").split()).casefold())

@@ -1,5 +1,6 @@
 """Runs on a user's examples, against a scripted provider and the real sandbox."""
 
+import datetime
 import json
 import re
 import subprocess
@@ -144,10 +145,10 @@ def test_the_command_shows_the_rule_and_a_misfit(server, tmp_path):
     )
     assert done.returncode == 0
     assert "the rule" in done.stdout and "DOES NOT FIT 1 OF 2 EXAMPLES" in done.stdout
-    assert '"3" should give "6", and gives "5"' in done.stdout
+    assert 'line 3: "3" should give "6", and gives "5"' in done.stdout
 
     done = command("export", "r", "--format", "csv", "--out", "filled.csv", cwd=tmp_path)
-    assert (tmp_path / "filled.csv").read_text() == "n,twice\n2,4\n3,6\n4,6\n"
+    assert (tmp_path / "filled.csv").read_text() == "n;twice\n2;4\n3;6\n4;6\n"
     assert "DOES NOT FIT" in done.stdout
 
     done = command("report", "r", cwd=tmp_path)
@@ -159,11 +160,35 @@ def test_the_command_shows_the_rule_and_a_misfit(server, tmp_path):
     assert "DOES NOT FIT" in done.stderr and "line 3: ValueError" in done.stderr
 
 
-def test_apply_keeps_given_outputs_and_other_columns_over_many_chunks(run, server, tmp_path):
+@pytest.mark.parametrize(
+    ("saved", "suffix", "filled"),
+    [
+        ("é,input,output\n,1,2\n,3,\n", "csv", "é,input,output\n,1,2\n,3,6\n"),
+        ("\ufeffinput;output\r\n1;2\r\n3;\r\n", "csv", "\ufeffinput;output\r\n1;2\r\n3;6\r\n"),
+        ("\ufeffinput;output\n1;2\n3;\n", "tsv", "\ufeffinput\toutput\n1\t2\n3\t6\n"),
+        ("sep=;\ninput;output\n1;2\n3;\n", "csv", "sep=;\ninput;output\n1;2\n3;6\n"),
+        ("input\toutput\n1\t2\n3\t\n", "csv", "input,output\n1,2\n3,6\n"),
+        ("\ufeffinput;output\n1;2\n", "jsonl", '{"input": "1", "output": "2"}\n'),
+    ],
+)
+def test_the_filled_in_table_is_saved_as_the_users_was(run, tmp_path, saved, suffix, filled):
+    done, exported, applied = run(saved), tmp_path / f"exported.{suffix}", tmp_path / f"applied.{suffix}"
+    hourglass.export(done, "csv", exported)
+    done.learned.apply(tmp_path / "t.csv", applied)
+    assert exported.read_bytes() == applied.read_bytes() == filled.encode()
+
+
+def test_the_user_is_told_of_cells_that_got_an_apostrophe(run, server, tmp_path):
+    server.reply = lambda prompt: reply_with("def transform(x):\n    return '+1-' + x\n")
+    exported = hourglass.export(run("input,output\n555,+1-555\n556,\n"), "csv", tmp_path / "out.csv")
+    assert "leading ' (2 of them)" in exported.summary
+
+
+def test_apply_keeps_given_outputs_and_other_columns_over_many_batches(run, server, tmp_path):
     learned, path = run().learned, tmp_path / "big.csv"
     path.write_text("note,input,output\n=A1,1,mine\n" + "".join(f"x,{-n},\n" for n in range(45_000)))
     applied = learned.apply(path, path)
-    assert (applied.filled, applied.kept, applied.failed, len(server.prompts)) == (45_000, 1, 0, 3)
+    assert (applied.filled, applied.kept, applied.failed, applied.guarded, len(server.prompts)) == (45_000, 1, 0, 1, 3)
     assert path.read_text().splitlines()[1:] == ["'=A1,1,mine", *(f"x,{-n},{-2 * n}" for n in range(45_000))]
 
 
@@ -239,6 +264,20 @@ def test_learn_is_one_call_and_its_result_is_a_function(provider):
         double("x")
 
 
+def test_the_result_takes_more_inputs_than_one_run_of_the_sandbox_could_answer(provider, server):
+    server.reply = lambda prompt: reply_with("def transform(x):\n    return x + x\n")
+    text = "x" * 100_000
+    assert hourglass.learn({"a": "aa"}, **provider).map([text] * 200) == [text + text] * 200
+
+
+def test_the_result_reads_a_python_value_as_the_examples_were_read(provider, server):
+    server.reply = lambda prompt: reply_with("def transform(x):\n    return x[:4]\n")
+    year = hourglass.learn({datetime.date(1815, 12, 10): "1815"}, **provider)
+    assert year(datetime.date(1912, 6, 23)) == "1912"
+    with pytest.raises(UserError, match="not made of JSON values"):
+        year(object())
+
+
 async def test_what_was_learned_runs_confined(provider, server, tmp_path):
     server.reply = in_turn("def transform(x):\n    return 2 * x if isinstance(x, int) else open(x).read()\n")
     double = await hourglass.alearn({1: 2}, queries=[5], **provider)
@@ -261,6 +300,7 @@ def test_a_stopped_learn_can_be_resumed(provider, server):
     [
         (["ab"], {}, "Example 1 is 'ab'"),
         ([(1, object())], {}, "JSON"),
+        ([(1, 2), (2, float("nan"))], {}, "Example 2 holds NaN"),
         ([(1, 2), (1, 3)], {}, "example 2"),
         ([(1, 2)], {"model": None}, "needs a model"),
     ],

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from hourglass.domains.pairs.examples import Columns, read_sheet
-from hourglass.domains.pairs.table import MAX_LINE, read_rows
+from hourglass.domains.pairs.table import MAX_LINE, Style, open_table
 from hourglass.domains.pairs.write import write_rows
 from hourglass.errors import UserError
 
@@ -16,6 +16,11 @@ def read(tmp_path, content, name="t.csv", **columns):
     path = tmp_path / name
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return list(read_sheet(path, Columns(**columns)).rows.values())
+
+
+def column(path, name):
+    with open_table(path, [name], "output") as table:
+        return [row.cells[name] for row in table.rows]
 
 
 @pytest.mark.parametrize(
@@ -44,19 +49,19 @@ def test_other_columns_are_kept_and_names_match_loosely(tmp_path):
 
 def test_a_single_column_has_no_separator(tmp_path):
     (tmp_path / "t.csv").write_text('input\n1,5\n"a;b"\n')
-    assert [row.cells["input"] for row in read_rows(tmp_path / "t.csv", ["input"], "output")] == ["1,5", "a;b"]
+    assert column(tmp_path / "t.csv", "input") == ["1,5", "a;b"]
 
 
 def test_under_a_single_column_its_own_name_is_a_value(tmp_path):
     (tmp_path / "t.csv").write_text("word\ncat\nword\n")
-    assert [row.cells["word"] for row in read_rows(tmp_path / "t.csv", ["word"], "output")] == ["cat", "word"]
+    assert column(tmp_path / "t.csv", "word") == ["cat", "word"]
 
 
 @pytest.mark.parametrize("title", ["Address", "Address,"])
 def test_a_title_that_names_the_input_is_not_taken_for_the_header(tmp_path, title):
     (tmp_path / "t.csv").write_text(f"{title}\nid,address\n1,High St\n")
     with pytest.raises(UserError, match="line 1 or line 2 could be the header"):
-        list(read_rows(tmp_path / "t.csv", ["address"], "output"))
+        column(tmp_path / "t.csv", "address")
 
 
 def test_spaces_on_both_sides_of_every_separator_are_layout(tmp_path):
@@ -98,18 +103,26 @@ def test_a_file_that_cannot_be_read_gets_the_place_and_the_cause(tmp_path, name,
 @given(
     st.lists(st.tuples(*[st.text('a0é,;|"\t\r\n \u2028').map("x{}".format)] * 2), min_size=1),
     st.sampled_from(["csv", "tsv", "jsonl"]),
+    st.builds(
+        Style,
+        separator=st.sampled_from(",;|\t"),
+        newline=st.sampled_from(["\n", "\r\n"]),
+        bom=st.booleans(),
+        declared=st.booleans(),
+    ),
 )
-def test_what_is_written_reads_back(tmp_path_factory, pairs, suffix):
+def test_what_is_written_reads_back(tmp_path_factory, pairs, suffix, style):
     path = tmp_path_factory.getbasetemp() / f"round.{suffix}"
     rows = [{"input": x, "output": y} for x, y in pairs]
-    write_rows(path, iter(rows))
+    write_rows(path, iter(rows), style)
     assert list(read_sheet(path, Columns()).rows.values()) == rows
 
 
 def test_no_cell_becomes_a_formula_and_numbers_stay_numbers(tmp_path):
     formulas = ["=1+1", " =A1", "+A1", "-1+2", "@SUM(A1)", "\t=1", "-2+3+cmd|' /C calc'!A0"]
     plain = ["-5", "+3.25", "-1e-3", "-1,234.5", "-12%", "-", "a=b", "007"]
-    write_rows(tmp_path / "t.csv", [{"=h": cell} for cell in [*formulas, *plain, -7]])
+    guarded = write_rows(tmp_path / "t.csv", [{"=h": cell} for cell in [*formulas, *plain, -7]])
+    assert guarded == 1 + len(formulas)
     cells = [cell for (cell,) in csv.reader((tmp_path / "t.csv").open(newline=""))]
     assert cells == ["'" + cell for cell in ["=h", *formulas]] + [*plain, "-7"]
     write_rows(tmp_path / "t.jsonl", [{"a": "=1+1"}])
