@@ -9,7 +9,7 @@ import sys
 import time
 from contextlib import aclosing
 
-from hourglass.actors.crew import roomy
+from hourglass.actors.pool import raised_limits
 from hourglass.models import ModelSpec, connect
 from hourglass.state import Reply, Request
 
@@ -35,7 +35,7 @@ def main(in_flight: int) -> None:
             "responses": ModelSpec(name="openai:gpt-5.5", base_url=f"{url}/v1", api="responses"),
             "gemini": ModelSpec(name="google:gemini-3.1-pro-preview", base_url=url),
         }.items():
-            with roomy():  # As in a run.
+            with raised_limits():  # As in a run.
                 print(f"{wire:10}", asyncio.run(measure(spec, in_flight)))
 
 

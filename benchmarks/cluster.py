@@ -46,7 +46,7 @@ def role(process: psutil.Process, driver: int) -> str:
     line = " ".join(process.cmdline())
     if process.pid == driver:
         return "driver"
-    return "workers" if line.startswith("ray::Sampler") else "sandbox" if "sandboxes/guest" in line else "ray"
+    return "workers" if line.startswith("ray::WorkerActor") else "sandbox" if "sandboxes/guest" in line else "ray"
 
 
 def measure(workers: int, in_flight: int, *options: object) -> dict[str, float]:

@@ -30,6 +30,8 @@ QUIET = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "RAY_worker_niceness": "0",  # or other tests starve the actors
 }
+RAY_GAVE_UP = "The current node timed out during startup"
+"""Ray gives a node's agents a fixed 15 s to start, which a busy machine can miss. Only then is a test run again."""
 
 
 def isolation():
@@ -61,17 +63,24 @@ def run_isolated(command, **options):
 def pytest_pyfunc_call(pyfuncitem):
     if isolation() or not pyfuncitem.get_closest_marker("isolated"):
         return None
-    with tempfile.TemporaryDirectory() as base, tempfile.TemporaryFile("w+") as log:
-        options = ["-q", "-rs", "-p", "no:cacheprovider", f"--basetemp={base}/tmp"]
-        command = [sys.executable, "-m", "pytest", *options, pyfuncitem.nodeid]
-        done = run_isolated(command, cwd=pyfuncitem.config.rootpath, stdout=log, stderr=log)
-        log.seek(0)
-        output = log.read()
-    if done.returncode:
+    for _ in range(3):
+        status, output = _run_alone(pyfuncitem)
+        if not (status and RAY_GAVE_UP in output):
+            break
+    if status:
         pytest.fail(output, pytrace=False)
     if skipped := re.search(r"(?m)^SKIPPED .*?: (.*)", output):
         pytest.skip(skipped[1])
     return True
+
+
+def _run_alone(test):
+    with tempfile.TemporaryDirectory() as base, tempfile.TemporaryFile("w+") as log:
+        options = ["-q", "-rs", "-p", "no:cacheprovider", f"--basetemp={base}/tmp"]
+        command = [sys.executable, "-m", "pytest", *options, test.nodeid]
+        done = run_isolated(command, cwd=test.config.rootpath, stdout=log, stderr=log)
+        log.seek(0)
+        return done.returncode, log.read()
 
 
 def _inside(command):

@@ -1,10 +1,10 @@
 """A worker draws samples. It holds graphs, prompts and model clients, and never an answer."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from contextvars import Context
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from hourglass.domains.base import Domain
 from hourglass.domains.sample import Job, Sample
@@ -12,10 +12,8 @@ from hourglass.errors import UserError
 from hourglass.graph import Graph, InvalidOutput
 from hourglass.graph.compiler import Compiled
 from hourglass.graph.prompts import Prompts
-from hourglass.models import Fault, Model, ModelSpec, connect, is_final, preflight
+from hourglass.models import Fault, Model, ModelSpec, connect, is_final
 from hourglass.state import CallKey, Outcome, Reply, Request
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -51,25 +49,21 @@ class Driver(Protocol):
     async def settle(self, key: CallKey, outcome: Reply | Fault) -> None:
         """Report that attempt. When this returns, a reply is in the journal. Raises Lost, Stopped or UserError."""
 
-    async def consult(self, task: str, question: Any) -> Any: ...
-    async def compute(self, function: Callable[..., T], *args: Any) -> T: ...
+    async def consult(self, task: str, question: Any) -> Any:
+        """Ask the domain's oracle."""
 
 
 class Worker:
-    def __init__(self, kit: Kit, driver: Driver) -> None:
+    """The `Host` of many samples at once."""
+
+    def __init__(self, kit: Kit, driver: Driver, compute: Callable[..., Coroutine[Any, Any, Any]]) -> None:
         self.kit, self.driver = kit, driver
-        self.consult, self.compute = driver.consult, driver.compute
+        self.consult, self.compute = driver.consult, compute
         self._prompts = Prompts(kit.prompts, kit.domain)
         self._graphs = {name: Compiled(method.graph) for name, method in kit.methods.items()}
         self._clients: dict[ModelSpec, Model] = {}
         self._calls: dict[tuple[str, str, int], set[asyncio.Task[Reply]]] = {}
-
-    def preflight(self) -> None:
-        """Raise UserError for whatever would fail here only after money was spent."""
-        for method in self.kit.methods.values():
-            for model in method.models.values():
-                preflight(model)
-        self.kit.domain.preflight()
+        """The model calls under way, for each sample being drawn."""
 
     async def draw(self, job: Job) -> Outcome:
         """Raises Lost, Stopped or UserError."""

@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Sequence
 from functools import partial
-from itertools import product
+from itertools import product, starmap
 from typing import Any
 
 from hourglass.domains.sample import Job, Sample
@@ -18,6 +18,8 @@ from hourglass.state import Result, Usage
 RANK = Stage("rank", reads=("task", "queries", "candidates"), writes=("ranking",), guidance=False)
 MAX_CANDIDATES = 12
 """The Ranker sees the best of them by the fixed order, which bounds its prompt."""
+_LIST_NUMBER = re.compile(r"(?m)^ *\d+[.)] +(?=.*\d)")
+"""The `1.` of `1. Candidate 3`."""
 
 
 async def hold_competitions(sweep: Sweep) -> None:
@@ -39,6 +41,7 @@ class _Contest:
         self.rules = sweep.plan.settings.competitions[index]
         self.results: dict[int, Result] = {}
         self.ballots: list[list[Ballot | None]] = [[None] * self.rules.max_runs for _ in self.task.queries]
+        """By query, then by sample. None until the sample is in."""
 
     async def decide(self) -> None:
         ranker = Job(method=self.method, task=self.task, index=-1 - self.index)  # its calls need keys of their own
@@ -47,8 +50,8 @@ class _Contest:
             if stored:
                 await each(range(stored.runs), self._draw, 1)
             else:
-                runs, drawn = await self._gather()
-                if any(sample not in self.results for sample in range(runs)):
+                runs, drawn = await self._draw_until_agreed()
+                if self._lacks_any(runs):
                     return  # a missing sample might have changed the outcome
                 decision = await self._fill_slots(runs, drawn, ranker)
                 for needless in (ranker.index, *range(runs, self.rules.max_runs)):
@@ -58,20 +61,25 @@ class _Contest:
             marks = mark(self.results, decision.runs, decision.slots)
             self.sweep.progress.add(self.task.id, marks.pass_at_2 if marks else None, fresh=not stored)
 
-    async def _gather(self) -> tuple[int, int]:
-        """Keep exactly the unavoidable samples running, and the speculative ones. Returns both counts."""
+    async def _draw_until_agreed(self) -> tuple[int, int]:
+        """Keep exactly the unavoidable samples running, and the speculative ones.
+
+        Returns how many runs count, and how many were drawn.
+        """
         running: set[asyncio.Task[None]] = set()
         drawn = 0
         async with asyncio.TaskGroup() as group:
             while True:
                 runs = max(unavoidable(ballots, self.rules.consensus) for ballots in self.ballots)
-                is_open = any(sample not in self.results for sample in range(runs))
-                while is_open and drawn < min(runs + self.rules.speculate, self.rules.max_runs):
+                while self._lacks_any(runs) and drawn < min(runs + self.rules.speculate, self.rules.max_runs):
                     running.add(group.create_task(self._draw(drawn)))
                     drawn += 1
                 if not running:
                     return runs, drawn
                 _, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+
+    def _lacks_any(self, runs: int) -> bool:
+        return any(sample not in self.results for sample in range(runs))
 
     async def _draw(self, sample: int) -> None:
         async with self.in_flight:
@@ -90,12 +98,12 @@ class _Contest:
             agreed.append([group[0].sample for group in groups if group[0].prediction == winner])
             rivals.append([group for group in groups if group[0].prediction != winner][:MAX_CANDIDATES])
             if len(rivals[query]) > 1:
-                asked[query] = [self._dossier(query, group) for group in rivals[query]]
+                asked[query] = [self._shown_to_ranker(query, group) for group in rivals[query]]
 
         rankings: dict[int, list[int]] = {}
         if asked:
-            outcome = await self.sweep.crew.draw(ranker.model_copy(update={"errand": partial(_rank, asked)}))
-            rankings = dict(zip(asked, outcome.predictions, strict=False))  # none if the provider refused the prompt
+            outcome = await self.sweep.pool.draw(ranker.model_copy(update={"errand": partial(_rank, asked)}))
+            rankings = dict(zip(asked, outcome.predictions, strict=True))
 
         slots, grounds = [], []
         for query, groups in enumerate(rivals):
@@ -107,7 +115,7 @@ class _Contest:
         )
         return Decision(runs=runs, drawn=drawn, slots=tuple(slots), grounds=tuple(grounds), usage=usage)
 
-    def _dossier(self, query: int, group: Sequence[Ballot]) -> dict[str, Any]:
+    def _shown_to_ranker(self, query: int, group: Sequence[Ballot]) -> dict[str, Any]:
         outcome = self.journal.outcome(self.method, self.task.id, group[0].sample)
         return {
             "prediction": outcome.predictions[query],
@@ -118,21 +126,22 @@ class _Contest:
 
 
 async def _rank(asked: dict[int, list[dict[str, Any]]], sample: Sample) -> list[list[int]]:
-    """On a worker: one call for each query that has a choice to make."""
-    rankings = []
-    for query, dossiers in asked.items():
-        shown = sample.prompts.render("candidates.md", candidates=dossiers)
-        view = {"task": sample.task, "queries": sample.task.queries[query : query + 1], "candidates": shown}
-        reply = await sample.call(RANK.name, sample.prompts.request(RANK, view))
-        rankings.append(read_ranking(reply.text, len(dossiers)))
-    return rankings
+    """On a worker: one call for each query that has a choice to make, side by side."""
+
+    async def rank(query: int, shown: list[dict[str, Any]]) -> list[int]:
+        text = sample.prompts.render("candidates.md", candidates=shown)
+        view = {"task": sample.task, "queries": sample.task.queries[query : query + 1], "candidates": text}
+        try:
+            reply = await sample.call(RANK.name, sample.prompts.request(RANK, view))
+            return _read_ranking(reply.text, len(shown))
+        except InvalidOutput:  # also when the provider refuses the prompt
+            return []
+
+    return await asyncio.gather(*starmap(rank, asked.items()))
 
 
-def read_ranking(reply: str, count: int) -> list[int]:
+def _read_ranking(reply: str, count: int) -> list[int]:
     """Places from 0, best first. Empty, so that the fixed order holds, unless all are distinct candidates."""
-    try:
-        text = re.sub(r"(?m)^\s*\d+[.)]\s+(?=\D*\d)", "", tagged(reply, "ranking"))  # a list's own numbering
-    except InvalidOutput:
-        return []
+    text = _LIST_NUMBER.sub("", tagged(reply, "ranking"))
     places = [int(number[:9]) - 1 for number in re.findall(r"-?\d+", text)]
     return places if len(set(places)) == len(places) and all(0 <= place < count for place in places) else []

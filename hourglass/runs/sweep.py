@@ -1,4 +1,4 @@
-"""The driver: it hands samples to the crew, scores what comes back, and journals it."""
+"""The driver: it hands samples to the pool, scores what comes back, and journals it."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, contextmanager
 from itertools import chain, filterfalse, product
 from typing import Any, Self, TypeVar
 
-from hourglass.actors.crew import Crew, hire
+from hourglass.actors.pool import Pool, open_pool
 from hourglass.domains.contract import graded
 from hourglass.domains.sample import Job
 from hourglass.errors import Lost, blamed
@@ -25,7 +25,7 @@ T = TypeVar("T")
 class Sweep:
     """It is the `Driver` that workers talk to."""
 
-    crew: Crew
+    pool: Pool
     journal: Journal
     desk: Desk
     progress: Progress
@@ -40,7 +40,7 @@ class Sweep:
     async def start(cls, plan: Plan, open_journal: Callable[[], Journal]) -> AsyncIterator[Self]:
         """Workers and problems are checked before the journal opens, so that a faulty set-up leaves no run behind."""
         sweep = cls(plan)
-        async with hire(plan.kit, sweep, plan.settings.workers, plan.settings.ray) as sweep.crew:
+        async with open_pool(plan.kit, sweep, plan.settings.workers, plan.settings.ray) as sweep.pool:
             await each(plan.problems.values(), lambda problem: sweep._judge(sweep.domain.audit, problem), 64)
             sweep.journal = open_journal()
             async with Desk(plan, sweep.journal) as sweep.desk:
@@ -68,7 +68,7 @@ class Sweep:
         if not result and not self.desk.halted:
             job = Job(method=method, task=problem.task, index=index, rounds=settings.rounds, seed=settings.seed)
             with self.guard(job):
-                outcome = await self.crew.draw(job)
+                outcome = await self.pool.draw(job)
                 score = await self._judge(graded, self.domain, problem, outcome)
                 result = self.journal.add_result(method, task, index, outcome, score)
         return result
@@ -89,7 +89,7 @@ class Sweep:
 
     async def _judge(self, function: Callable[..., T], *args: Any) -> T:
         """Run code that sees answers: here if it is cheap, and never on a sample's worker."""
-        return await self.compute(blamed, function, *args) if self.domain.costly else blamed(function, *args)
+        return await self.pool.compute(blamed, function, *args) if self.domain.costly else blamed(function, *args)
 
     async def admit(self, key: CallKey, model: ModelSpec, request: Request) -> Reply | Fault | None:
         if self._earlier and (reply := self._earlier.reply(key, model, request)):
@@ -104,9 +104,6 @@ class Sweep:
 
     async def consult(self, task: str, question: Any) -> Any:
         return await self._judge(self.domain.oracle, self.plan.problems[task], question)
-
-    async def compute(self, function: Callable[..., T], *args: Any) -> T:
-        return await self.crew.compute(function, *args)
 
 
 async def each(items: Iterable[T], work: Callable[[T], Awaitable[object]], width: int) -> None:

@@ -15,7 +15,7 @@ import pytest
 
 import hourglass
 from hourglass import Graph, UserError, stage
-from tests.actors.tools import Valve, actors, family, living, start_run, until
+from tests.actors.tools import Valve, family, living, running, start_run, until
 from tests.helpers import REPLY, run_arc, write_tasks
 from tests.isolation import isolation
 
@@ -57,10 +57,10 @@ def test_by_its_own_defaults_the_local_ray_keeps_to_loopback_and_leaves_nothing(
     strace = ["strace", "-f", "--seccomp-bpf", "-o", tmp_path / "trace", "-e", "connect,bind,sendto,sendmsg,sendmmsg"]
     valve = Valve(server)
     driver = start_run(server, tmp_path, "--workers", 2, before=strace, env=plain | {"HOME": str(home)})
-    until(lambda: server.in_flight == 2)
+    until(lambda: server.in_flight == 2, driver)
     processes = family(driver.pid)
-    assert len(actors("Sampler")) == 2
-    gcs = next(process for process in processes if process.name() == "gcs_server")
+    assert len(running("WorkerActor")) == 2
+    [gcs] = running("gcs_server")
     port = next(socket.laddr.port for socket in gcs.net_connections() if socket.status == "LISTEN")
     monkeypatch.setenv("RAY_AUTH_TOKEN", "another")
     with pytest.raises(UserError, match=r"(?i)--ray .*authenticat"):
@@ -85,15 +85,33 @@ def test_the_local_ray_dies_with_the_driver(server, tmp_path, how):
     Valve(server, allowed=5)
     (tmp_path / "hourglass.py").write_text("raise ImportError('a user file that workers must not import')")
     driver = start_run(server, tmp_path, "--workers", 1, cwd=tmp_path)
-    until(lambda: len(server.prompts) == 6 and hourglass.Run(tmp_path / "run").journal.usage().calls == 5)
+    until(lambda: len(server.prompts) == 6 and hourglass.Run(tmp_path / "run").journal.usage().calls == 5, driver)
     processes = family(driver.pid)
+    if how == signal.SIGKILL:
+        for agent in running("Agent"):
+            agent.suspend()  # so that it cannot end by itself, as it would after some minutes
     driver.send_signal(how)
     assert driver.wait() == (130 if how == signal.SIGINT else -9)
-    until(lambda: not living(processes), seconds=30)
+    until(lambda: not living(processes))
     assert not list(Path.home().glob("hourglass-*"))
     server.reply = lambda prompt: REPLY
     assert hourglass.resume(tmp_path / "run", progress=False).results[0].calls == 6
     assert len(server.prompts) == 7
+
+
+@pytest.mark.isolated
+def test_a_start_that_fails_halfway_is_a_message_and_leaves_nothing(server, tmp_path, monkeypatch):
+    started = []
+
+    def give_up(node):
+        started.extend(running("gcs_server"))
+        raise Exception("It took too long.")
+
+    monkeypatch.setattr("ray._private.node.Node.start_ray_processes", give_up)
+    with pytest.raises(UserError, match="The local Ray did not start: It took too long"):
+        run_arc(server, tmp_path, workers=1)
+    assert len(started) == 1
+    until(lambda: not living(started))
 
 
 @pytest.mark.isolated

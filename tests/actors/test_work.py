@@ -13,7 +13,7 @@ from hourglass import Graph, Stage, UserError, stage
 from hourglass.domains.arc import Arc
 from hourglass.domains.chip import Verilog
 from hourglass.domains.dfa import Dfa
-from tests.actors.tools import actors, until
+from tests.actors.tools import running, until
 from tests.domains.chip.problems import COUNTER, write
 from tests.domains.chip.test_runs import wrong_until_told
 from tests.domains.dfa.helpers import ODD_BS, proposing, write_targets
@@ -90,7 +90,7 @@ def test_each_domain_gives_the_same_results_as_in_process_and_its_cpu_work_holds
     in_process = run_all()
     with own_ray():
         assert run_all(workers=2) == in_process
-        until(lambda: not actors("Sampler") and not actors("Core"))
+        until(lambda: not running("WorkerActor") and not running("ComputeActor"))
     works = "simulation", "score", "oracle"
     assert set(notes.read_text().splitlines()) == {f"{work} on an actor with 1.0 cores" for work in works}
 
@@ -134,8 +134,6 @@ def test_only_a_sample_that_kills_every_process_it_meets_is_lost(server, tmp_pat
 
 
 def test_errors_on_actors_reach_the_user_as_they_would_in_process(server, tmp_path, monkeypatch):
-    from hourglass.actors import nodes
-
     class Buggy(Arc):
         def compare(self, *args):
             return 1 / 0
@@ -154,6 +152,6 @@ def test_errors_on_actors_reach_the_user_as_they_would_in_process(server, tmp_pa
             run(Buggy, "bug")
 
         hog = ray.util.placement_group([{"CPU": 1}])
-        hog.wait(60)
-        server.reply = lambda prompt: monkeypatch.setattr(nodes, "PATIENCE", 1.0) or REPLY
+        until(lambda: hog.wait(1))
+        monkeypatch.setattr("hourglass.actors.compute.PATIENCE", 0)
         assert "no free core" in run(Costly, "starved").stopped

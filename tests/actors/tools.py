@@ -2,11 +2,15 @@
 
 import asyncio
 import os
+import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -14,7 +18,7 @@ import psutil
 from tests.helpers import COMMAND, REPLY, write_tasks
 from tests.isolation import isolation
 
-# What `ray start --address` does. That command is only for a Ray that listens beyond loopback.
+# What `ray start --address` does. That command refuses to run while Ray is told to keep to loopback.
 NODE = """
 import signal, sys
 from ray._private.node import Node
@@ -26,12 +30,11 @@ signal.pause()
 """
 
 
-def until(condition, seconds=180):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "gave up waiting"
+def until(condition, driver=None):
+    """Wait for as long as it takes, or until the driver that should bring it about has ended."""
+    while not condition():
+        assert not driver or driver.poll() is None or condition(), "the run ended first"
         time.sleep(0.05)
-    return found
 
 
 def family(pid=None):
@@ -46,10 +49,12 @@ def living(processes):
     return list(filter(lives, processes))
 
 
-def actors(kind, pid=None):
+def running(title, pid=None):
+    """The descendants whose command has this in its first word. Ray puts an actor's class there."""
+
     def is_one(process):
         with suppress(psutil.NoSuchProcess):
-            return "".join(process.cmdline()).startswith(f"ray::{kind}")
+            return title in "".join(process.cmdline()[:1])
 
     return list(filter(is_one, family(pid)))
 
@@ -67,7 +72,26 @@ def start_run(server, folder, *options, before=(), **popen):
     """`hourglass run arc` on two tasks, into FOLDER/run."""
     data = ["--data", write_tasks(folder / "tasks", 2), "--out", folder / "run", "--budget", 1000, "--json"]
     command = [*before, COMMAND, "run", "arc", "--model", "openai:gpt-5.5", "--base-url", server.openai_url]
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would pass on that it is ignored
     return subprocess.Popen(list(map(str, [*command, *data, *options])), stdout=subprocess.PIPE, text=True, **popen)
+
+
+class Background(threading.Thread):
+    """A run in this process, which the test can watch like one from `start_run`."""
+
+    def __init__(self, function, *args, **options):
+        super().__init__(daemon=True)
+        self.work, self.outcome = partial(function, *args, **options), Future()
+        self.start()
+
+    def run(self):
+        try:
+            self.outcome.set_result(self.work())
+        except Exception as error:
+            self.outcome.set_exception(error)
+
+    def poll(self):
+        return self.outcome.result() if self.outcome.done() else None
 
 
 class Valve:
@@ -116,6 +140,7 @@ def cluster():
     """A head that takes no work, with token authentication."""
     assert isolation(), "mark the test as isolated"
     os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=os.urandom(16).hex())
+    os.environ.update(RAY_health_check_period_ms="500")  # a dead node is missed sooner; each check may still take 10 s
     nodes = Cluster()
     try:
         nodes.add_head()

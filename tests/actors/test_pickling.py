@@ -9,20 +9,20 @@ import pytest
 from tests.actors.project import write_project
 
 PACK = """
-from hourglass.actors.parcels import pack
+from hourglass.actors.pickling import pack
 from hourglass.runs.loading import load_domain, load_graph
 graph, domain = load_graph("project/mine.py"), load_domain("project/mine.py")
 def typed_at_the_prompt():
     return graph.stages[0].run(None), graph.stages[1].prompt, domain.same(1, 2)
-open("parcel", "wb").write(pack(typed_at_the_prompt))
+open("packed", "wb").write(pack(typed_at_the_prompt))
 assert domain.load(None)
 """
-UNPACK = "from hourglass.actors.parcels import unpack; print(unpack(open('parcel', 'rb').read())())"
+UNPACK = "from hourglass.actors.pickling import unpack; print(unpack(open('packed', 'rb').read())())"
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("parcels")
+    folder = tmp_path_factory.mktemp("pickling")
     write_project(folder / "project")
     subprocess.run([sys.executable, "-c", PACK], cwd=folder, check=True)
     shutil.rmtree(folder / "project")
@@ -35,4 +35,4 @@ def test_a_users_code_arrives_with_all_that_it_imports_and_has_read(folder):
 
 
 def test_answers_that_only_load_refers_to_stay_behind(folder):
-    assert b"the-hidden-answer" not in (folder / "parcel").read_bytes()
+    assert b"the-hidden-answer" not in (folder / "packed").read_bytes()

@@ -28,27 +28,29 @@ Sources = dict[str, tuple[str, bytes]]
 
 def pack(value: Any) -> bytes:
     buffer = io.BytesIO()
-    packer = _Packer(buffer)
+    pickler = _Pickler(buffer)
     try:
-        packer.dump(value)
+        pickler.dump(value)
     finally:
-        for module in packer.borrowed:
+        for module in pickler.registered:
             cloudpickle.unregister_pickle_by_value(module)
-    return pickle.dumps((packer.sources, buffer.getvalue()))
+    return pickle.dumps((pickler.sources, buffer.getvalue()))
 
 
-def unpack(parcel: bytes) -> Any:
-    sources, pickled = pickle.loads(parcel)
+def unpack(packed: bytes) -> Any:
+    sources, pickled = pickle.loads(packed)
     if sources:
         _importer().sources.update(sources)
     return pickle.loads(pickled)
 
 
-class _Packer(cloudpickle.Pickler):
+class _Pickler(cloudpickle.Pickler):
+    """It meets the user's modules as it goes, and has cloudpickle take each by value until it is done."""
+
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
         self.sources: Sources = {}
-        self.borrowed: list[ModuleType] = []
+        self.registered: list[ModuleType] = []
         self._loaders: list[Any] = []
 
     def reducer_override(self, value: Any) -> Any:
@@ -60,20 +62,23 @@ class _Packer(cloudpickle.Pickler):
             if module is None or name == "__main__" or is_users(getattr(module, "__file__", None)):
                 if isinstance(value, _lru_cache_wrapper):  # which would go by name
                     return _cached, (value.__wrapped__, value.cache_parameters())
-                if isinstance(value, type) and issubclass(value, Domain):
-                    self._loaders.append(value.load)
-                elif value in self._loaders:  # what `load` refers to may well be the answers
+                if value in self._loaders:  # what a domain's `load` refers to may well be the answers
                     return getattr, (Domain, "load")
-                elif isinstance(value, FunctionType):
-                    self.sources |= _imported_by(value.__code__, value.__globals__.get("__package__") or "")
-                if module and name not in cloudpickle.list_registry_pickle_by_value():
-                    cloudpickle.register_pickle_by_value(module)
-                    self.borrowed.append(module)
+                self._take_by_value(value, module)
         reduced = super().reducer_override(value)
         if reduced is not NotImplemented and isinstance(value, type) and issubclass(value, BaseModel):
             # Pydantic keeps every local variable of the function in which a class was defined.
             reduced[2][0]["__pydantic_parent_namespace__"] = None
         return reduced
+
+    def _take_by_value(self, value: Any, module: ModuleType | None) -> None:
+        if isinstance(value, type) and issubclass(value, Domain):
+            self._loaders.append(value.load)
+        elif isinstance(value, FunctionType):
+            self.sources |= _imported_by(value.__code__, value.__globals__.get("__package__") or "")
+        if module and module.__name__ not in cloudpickle.list_registry_pickle_by_value():
+            cloudpickle.register_pickle_by_value(module)
+            self.registered.append(module)
 
 
 def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, asynccontextmanager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, asynccontextmanager, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
@@ -29,7 +29,7 @@ from hourglass.threads import cores
 OBJECT_STORE_BYTES = 256 * 2**20
 
 
-class _Session:
+class _Connection:
     """A process has one connection, so runs side by side share it, and the last to leave closes it."""
 
     def __init__(self) -> None:
@@ -44,8 +44,8 @@ class _Session:
         if not ray.is_initialized():
             self._address = address
             try:
-                self._stack.enter_context(_joined(address) if address else _private())
-            except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+                self._stack.enter_context(_joined(address) if address else _private_ray())
+            except Exception as error:  # Ray raises a bare one when a start times out
                 raise _refusal(address, str(error).strip().partition("\n")[0].rstrip(".")) from None
         elif address not in (None, "auto", self._address, current := ray.get_runtime_context().gcs_address):
             raise UserError(f"--ray {address}: this process is already connected to the Ray at {current}.")
@@ -57,26 +57,27 @@ class _Session:
             self._stack.close()
 
 
-_session = cache(_Session)
+_connection = cache(_Connection)
 
 
 @asynccontextmanager
 async def connected(address: str | None) -> AsyncIterator[None]:
-    session = _session()
+    connection = _connection()
     try:
-        await asyncio.shield(asyncio.wrap_future(session.thread.submit(session.enter, address)))
+        await asyncio.shield(asyncio.wrap_future(connection.thread.submit(connection.enter, address)))
         yield
     finally:
-        await asyncio.shield(asyncio.wrap_future(session.thread.submit(session.leave)))
+        await asyncio.shield(asyncio.wrap_future(connection.thread.submit(connection.leave)))
 
 
 @contextmanager
-def _private() -> Iterator[None]:
+def _private_ray() -> Iterator[None]:
     """A Ray on loopback alone, with a token that is never written down, which asks nothing of the network."""
     with ExitStack() as stack:
         # Not TMPDIR, whose path may leave no room for the names of Ray's sockets.
         under = os.environ.get("RAY_TMPDIR", "/tmp")
         folder = stack.enter_context(tempfile.TemporaryDirectory("", "hourglass-", under, ignore_cleanup_errors=True))
+        stack.callback(_kill_leftovers, folder)
         stack.callback(reset_auth_token_state)
         stack.enter_context(
             _environment(
@@ -97,11 +98,30 @@ def _private() -> Iterator[None]:
         yield
 
 
+def _kill_leftovers(folder: str) -> None:
+    """When a start fails halfway, Ray forgets the processes that it has started."""
+    for process in _processes_in(folder):
+        with suppress(psutil.Error):
+            process.kill()
+
+
+def _processes_in(folder: str) -> Iterator[psutil.Process]:
+    """The processes that we started for the Ray whose files are in this folder."""
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if f"{folder}/session" in " ".join(child.cmdline()):
+                yield child
+
+
 @contextmanager
 def _swept_after_a_kill(folder: str) -> Iterator[None]:
     """If this process is killed, Ray's die with it, except two agents that would wait minutes to report that."""
-    raylets = [child for child in psutil.Process().children() if child.name() == "raylet"]
-    agents = [str(child.pid) for raylet in raylets for child in raylet.children() if child.name().endswith("Agent")]
+    ours = {process.pid for process in _processes_in(folder)}
+    agents = [
+        str(process.pid)
+        for process in psutil.process_iter(["ppid", "name"])
+        if process.info["ppid"] in ours and process.info["name"].endswith("Agent")
+    ]
     command = ["sh", "-c", 'read _; kill -9 "$@"; sleep 1; rm -rf "$0"', folder, *agents]
     with Popen(command, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True) as sweeper:
         try:
@@ -120,7 +140,9 @@ def _joined(address: str) -> AbstractContextManager[None]:
 
 def _refusal(address: str | None, cause: str) -> UserError:
     if not address:
-        return UserError(f"The local Ray did not start: {cause}. Its files go in RAY_TMPDIR, or else in /tmp.")
+        return UserError(
+            f"The local Ray did not start: {cause}. It needs spare CPU to start, and room in RAY_TMPDIR or /tmp."
+        )
     return UserError(
         f"--ray {address}: {cause}. Give `auto` or the head's HOST:PORT, on a machine where `ray start` has joined "
         "that cluster, with the cluster's token in RAY_AUTH_TOKEN."

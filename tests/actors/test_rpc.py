@@ -1,4 +1,4 @@
-"""Two ends of a line in one process, with the batches carried by hand."""
+"""Two ends of a channel in one process, with the batches carried by hand."""
 
 import asyncio
 import random
@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from hourglass.actors.line import Died, Line
+from hourglass.actors.rpc import Channel, Died
 from hourglass.errors import Lost, Stopped, UserError
 
 
@@ -32,12 +32,13 @@ class Served:
 
 async def carry(source, target):
     while True:
-        target.receive(await source.outgoing(10))
+        target.receive(await source.next_batch())
 
 
 @pytest.fixture
 async def ends():
-    near, far = Line(Served()), Line(served := Served())
+    served = Served()
+    near, far = Channel(), Channel(echo=served.echo, fail=served.fail, fail_oddly=served.fail_oddly)
     carriers = [asyncio.create_task(carry(near, far)), asyncio.create_task(carry(far, near))]
     yield near, far, served, carriers
     for carrier in carriers:
@@ -45,45 +46,45 @@ async def ends():
 
 
 @pytest.mark.parametrize("seed", range(20))
-async def test_wherever_a_line_is_cut_each_call_ran_at_most_once_and_gets_its_own_answer_or_none(ends, seed):
+async def test_wherever_a_channel_is_closed_each_call_ran_at_most_once_and_gets_its_own_answer_or_none(ends, seed):
     near, far, served, carriers = ends
     rng = random.Random(seed)
-    calls = [asyncio.create_task(near.ask("echo", number, turns=rng.randrange(20))) for number in range(300)]
+    calls = [asyncio.create_task(near.call("echo", number, rng.randrange(20))) for number in range(300)]
     for _ in range(rng.randrange(1, 40)):
         await asyncio.sleep(0)
     for carrier in carriers:
         carrier.cancel()
-    await far.cut()
-    await near.cut()
+    await far.close()
+    await near.close()
     for number, got in enumerate(await asyncio.gather(*calls, return_exceptions=True)):
         assert isinstance(got, Died) or got == number
     assert served.begun == list(range(len(served.begun))) == sorted(served.ended)
     with pytest.raises(Died):
-        await near.ask("echo", 0)
+        await near.call("echo", 0)
 
 
 @pytest.mark.parametrize("kind", [UserError, Stopped, Lost])
 async def test_our_errors_keep_their_kind_and_words(ends, kind):
     with pytest.raises(kind, match=r"^the cause$"):
-        await ends[0].ask("fail", kind("the cause"))
+        await ends[0].call("fail", kind("the cause"))
 
 
 async def test_a_bug_keeps_its_kind_and_traceback_but_not_a_key(ends, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "very-secret")
     with pytest.raises(KeyError) as raised:
-        await ends[0].ask("fail", KeyError("very-secret"))
+        await ends[0].call("fail", KeyError("very-secret"))
     assert "in fail\n" in raised.value.__notes__[0]
     assert "very-secret" not in raised.value.__notes__[0]
 
 
 async def test_an_error_that_does_not_pickle_still_arrives(ends):
     with pytest.raises(RuntimeError, match=r"(?s)ValueError.*in fail_oddly"):
-        await ends[0].ask("fail_oddly")
+        await ends[0].call("fail_oddly")
 
 
 async def test_a_cancelled_call_has_begun_and_ended_at_the_other_end(ends):
     near, _, served, _ = ends
-    call = asyncio.create_task(near.ask("echo", "paid reply", turns=10**9))
+    call = asyncio.create_task(near.call("echo", "paid reply", 10**9))
     await asyncio.sleep(0)
     call.cancel()
     with pytest.raises(asyncio.CancelledError):
