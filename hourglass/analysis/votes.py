@@ -1,6 +1,6 @@
 """Vote again over stored samples, for free: accuracy against cost under other policies, N and K."""
 
-import inspect
+import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count, product, takewhile
@@ -51,6 +51,7 @@ class Votes:
         notes = [*self.caveats, "No Ranker is called: open slots go by support fit, then votes, then sample order."]
         if any(row.too_few for row in self.results):
             notes.append("Too few: tasks whose samples end before the policy would stop. pass@2 is then a range.")
+            notes.append("For those tasks, slot 1 is that of stopping where the samples end.")
         yield from (tables.plain(note, "yellow") for note in notes)
 
     def __repr__(self) -> str:
@@ -85,7 +86,7 @@ def vote(
     consensus, max_runs = ([given] if isinstance(given, int) else given for given in (consensus, max_runs))
     if min([*consensus, *max_runs], default=1) < 1:
         raise UserError("--consensus and --max-runs must be at least 1.")
-    named = dict(map(_policy, [policies] if isinstance(policies, str) or callable(policies) else policies))
+    named = _by_name([policies] if isinstance(policies, str) or callable(policies) else policies)
     caps = max_runs or [max(row.samples for row in run.results)]
     tallies = []
     for method in run.manifest.methods:
@@ -98,18 +99,26 @@ def vote(
 avote = awaitable(vote)
 
 
-def _policy(given: str | Policy) -> tuple[str, Policy]:
-    if not isinstance(given, str):
-        return given.__name__, given
+def _by_name(policies: Sequence[str | Policy]) -> dict[str, Policy]:
+    """Policies that would share a name, as lambdas do, are told apart by their place."""
+    named: dict[str, Policy] = {}
+    for place, given in enumerate(policies, 1):
+        name = Path(given).name if isinstance(given, str) else getattr(given, "__name__", "policy")
+        named[f"{name} #{place}" if name in named else name] = _load(given) if isinstance(given, str) else given
+    return named
+
+
+def _load(given: str) -> Policy:
     if given in POLICIES:
-        return given, POLICIES[given]
+        return POLICIES[given]
     from hourglass.runs.loading import in_file, load_object
 
     if not in_file(given):
         raise unknown("policy", given, [*POLICIES, "FILE.py:FUNCTION"])
-    if not inspect.isfunction(policy := load_object(given, "policy")):
+    policy: Policy = load_object(given, "policy")
+    if not callable(policy):
         raise UserError(f"{given} is not a function.")
-    return Path(given).name, policy
+    return policy
 
 
 def _read(run: Run, method: str) -> dict[str, _Stored]:
@@ -130,7 +139,7 @@ def _tally(method: str, name: str, policy: Policy, n: int, k: int, tasks: Mappin
     used: list[Result] = []
     too_few = []
     for task, (results, ballots) in tasks.items():
-        stops = [_stop(policy, own[:k], n) for own in ballots]
+        stops = [_stop(name, policy, own[:k], n) for own in ballots]
         runs = max((at for at, _ in stops), default=0)
         if runs < k and not (stops and all(winner for _, winner in stops)):
             too_few.append(task)
@@ -152,15 +161,17 @@ def _tally(method: str, name: str, policy: Policy, n: int, k: int, tasks: Mappin
     )
 
 
-def _stop(policy: Policy, ballots: Sequence[Ballot], n: int) -> tuple[int, str | None]:
+def _stop(name: str, policy: Policy, ballots: Sequence[Ballot], n: int) -> tuple[int, str | None]:
     """After how many runs the policy stops, and on what."""
     for runs in range(1, len(ballots) + 1):
         try:
             winner = policy(ballots[:runs], n)
-            if winner is not None and all(winner != ballot.prediction for ballot in ballots[:runs]):
-                raise UserError(f"it returned {winner!r:.60}, which is neither None nor a ballot's prediction.")
         except Exception as error:
-            raise blame(error, "the policy", inspect.getsourcefile(policy)) from error
-        if winner:
-            return runs, winner
+            inside = traceback.extract_tb(error.__traceback__)[1:]  # empty if it takes other arguments
+            raise blame(error, "the policy", inside[0].filename if inside else name) from error
+        if winner is None:
+            continue
+        if all(winner != ballot.prediction for ballot in ballots[:runs]):
+            raise UserError(f"{name} returned {winner!r:.60}, which is neither None nor a ballot's prediction.")
+        return runs, winner
     return len(ballots), None

@@ -83,7 +83,10 @@ class Run:
             if row.finished and not row.pass_at and not self.has_learned:
                 yield f"{row.method}: unscored, because the data has no answers. The predictions can be exported."
             if not row.complete:
-                yield f"{row.method}: incomplete. The scores cover only what has finished ({row.finished} samples)."
+                covered = f"what has finished ({row.finished} samples)"
+                if (decided := getattr(row, "decided", None)) is not None:
+                    covered = f"the {decided} of {row.tasks} tasks that are decided, and easy tasks are decided first"
+                yield f"{row.method}: incomplete. The scores cover only {covered}."
             if losses := self.journal.losses(row.method):
                 yield f"{row.method}: {len(losses)} lost to infrastructure and not scored. The last: {losses[-1][2]}"
             for cause, count in list(row.failures.items())[:5]:

@@ -94,7 +94,8 @@ def competition(rows: Sequence[Row]) -> Table:
     def cells(row: dict[str, Any]) -> list[object]:
         scores = (percent(row[name]) for name in ("slot1", "pass_at_2", "oracle"))
         costs = dollars(row["cost_per_task"]), dollars(row["cost_usd"])
-        return [row["method"], row["tasks"], row["consensus"], row["samples"], *scores, row["runs"], *costs]
+        tasks = row["tasks"] if row["complete"] else f"{row['decided']} of {row['tasks']}"
+        return [row["method"], tasks, row["consensus"], row["samples"], *scores, row["runs"], *costs]
 
     header = ["method", "tasks", "N", "K", "slot 1", "pass@2", "oracle", "runs", "a task", "cost"]
     return table(header, (cells(dict(row)) for row in rows))

@@ -2,6 +2,7 @@
 
 import json
 import random
+from functools import partial
 
 import pytest
 
@@ -37,6 +38,7 @@ def compete(server, tmp_path, votes, ranking="", **options):
         ("1-R1", 2, "", "1R", False),
         ("12R1", 2, "<ranking>2, 1</ranking>", "12", True),
         ("12R1", 2, "<ranking>1. Candidate 2\n2. Candidate 1</ranking>", "12", True),
+        ("12R1", 2, "<ranking>2.\n1.</ranking>", "12", True),
         ("12R1", 2, "<ranking>2, 7</ranking>", "1R", True),
         ("12R1", 2, "<ranking>2, 2</ranking>", "1R", True),
         ("12R1", 2, "no ranking", "1R", True),
@@ -97,6 +99,7 @@ def test_a_stopped_competition_decides_nothing_and_resumes(server, tmp_path):
     options = {"model": "openai:gpt-5.5", "base_url": server.openai_url, "data": write_tasks(tmp_path / "tasks")}
     run = hourglass.compete(out=tmp_path / "run", concurrency=1, **options)
     assert (run.complete, run.results[0].slot1) == (False, None)
+    assert repr(run).count("0 of 1") == 2
     server.reply = lambda prompt: reply_with(RIGHT)
     [row] = hourglass.resume(run.folder).results
     assert (row.slot1, row.runs, row.calls) == (1, 2, 6)
@@ -167,3 +170,17 @@ def test_voting_again_is_free_and_says_where_samples_are_too_few(server, tmp_pat
     assert len(server.prompts) == 5
     with pytest.raises(UserError, match="neither None nor a ballot's prediction"):
         hourglass.vote(run, policies=[lambda ballots, n: True])
+
+
+def test_any_callable_is_a_policy_and_none_is_dropped_for_its_name(server, tmp_path):
+    def at(place, ballots, n):
+        return ballots[place].prediction if len(ballots) > place else None
+
+    run = compete(server, tmp_path, "12R1")
+    policies = [partial(at, 0), partial(at, 2)]
+    tallies = hourglass.vote(run, consensus=2, policies=policies).results
+    assert [(tally.policy, tally.slot1) for tally in tallies] == [("policy", 0), ("policy #2", 1)]
+    with pytest.raises(UserError, match=r"test_compete\.py, line \d+: in the policy: IndexError"):
+        hourglass.vote(run, policies=partial(at, -9))
+    with pytest.raises(UserError, match=r"at: in the policy: TypeError.*missing"):
+        hourglass.vote(run, policies=at)
