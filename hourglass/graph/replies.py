@@ -9,9 +9,9 @@ from hourglass.errors import InvalidOutput
 
 MAX_REPLY_CHARACTERS = 1_000_000
 
-_TAG = re.compile(r'\\?<\*{0,2}(?P<closing>/?)\*{0,2} ?(?P<name>\w{1,64})(?: \w+="[^"<]*")* ?\*{0,2}\\?>')
+_TAG = re.compile(r'<\*{0,2}(?P<closing>/?)\*{0,2} ?(?P<name>\w{1,64})(?: \w+="[^"<]*")* ?\*{0,2}\\?>')
 _FENCE = re.compile(r"(?P<before>.*?)(?P<ticks>`{3,}|~{3,})[ \t]*(?P<label>[\w+#-]*)(?P<after>.*)")
-_LANGUAGES = {"py": "python", "python3": "python", "systemverilog": "verilog", "sv": "verilog", "v": "verilog"}
+_LANGUAGES = dict.fromkeys(("py", "py3", "python3"), "python") | dict.fromkeys(("systemverilog", "sv", "v"), "verilog")
 _OUR_TAGS = {"phi", "scaffold", "rule", "plan", "codebook", "ranking", "answer", "feedback", "think", "thinking"}
 
 
@@ -41,6 +41,7 @@ def _pairs(text: str, names: set[str]) -> Iterator[tuple[_Span, _Span]]:
         if (name := tag["name"].lower()) not in names:
             continue
         start, end = tag.span()
+        start -= text.endswith("\\", 0, start)  # an escaped tag; in the pattern, this would slow the search twentyfold
         marks = sum(len(mark) for mark in ("**", "`") if text.endswith(mark, 0, start) and text.startswith(mark, end))
         span = _Span(start - marks, end + marks)
         if not tag["closing"]:
