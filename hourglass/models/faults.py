@@ -59,19 +59,20 @@ def from_response(status: int | None, body: Any, headers: Mapping[str, str] | No
 
 def from_exception(error: BaseException) -> Fault:
     """Every SDK raises its own types, and LangChain wraps some of them, but all carry a status and a body."""
-    cause: BaseException | None = error
-    while cause is not None:
+    causes = [error]
+    while isinstance(causes[-1].__cause__, Exception):
+        causes.append(causes[-1].__cause__)
+    for cause in causes:
         status = getattr(cause, "status_code", None) or getattr(cause, "code", None)
         if isinstance(status, int):
             body = getattr(cause, "body", None) or getattr(cause, "details", None) or str(cause)
             return from_response(status, body, getattr(getattr(cause, "response", None), "headers", None))
-        cause = cause.__cause__
     if error.args and isinstance(body := error.args[0], dict):  # Gateways put errors in a 200.
         code = str(body.get("code"))
         return from_response(int(code) if re.fullmatch("[45][0-9][0-9]", code) else None, body)
     if isinstance(error, TypeError) and "authentication" in str(error):  # Anthropic misses its key only at a call.
         return Fault(kind="setup", message="no key is set")
-    cause = error.__cause__ or error
+    cause = causes[-1]  # The wrappers blur it: OpenAI's calls a refused connection a time-out.
     if isinstance(cause, AttributeError | LookupError | TypeError):  # A client has tripped over what it was sent.
         return from_response(None, f"the server's reply is not in this API's format. Check --base-url. ({cause!r})")
     return from_response(None, f"{type(cause).__name__}: {str(cause) or 'no answer from the server'}")

@@ -6,7 +6,7 @@ import pytest
 import hourglass
 from hourglass import Graph, ModelSpec, Parallel, Stage
 from tests.helpers import REPLY, command, run_arc, write_tasks
-from tests.loopback import Answer
+from tests.loopback import Answer, Failure
 
 
 def costing(dollars, after=0):
@@ -24,6 +24,13 @@ def test_with_a_cap_on_replies_the_budget_is_never_passed(server, tmp_path):
     server.reply = lambda prompt: costing(0.3 if len(server.prompts) > 12 else 0.003)
     run = run_arc(server, tmp_path, tasks=50, budget=2, max_tokens=10_000)
     assert 1.5 < run.results[0].cost_usd <= 2
+
+
+@pytest.mark.parametrize("failure", [Failure("disconnect"), Failure(504)])
+def test_a_gateway_that_cuts_off_long_calls_cannot_run_up_the_bill(server, tmp_path, monkeypatch, failure):
+    monkeypatch.setattr("hourglass.runs.desk.gate.WORKED_SECONDS", 0)
+    server.reply = lambda prompt: costing(3) if len(server.prompts) == 1 else failure
+    assert "cut off (2)" in run_arc(server, tmp_path).stopped and len(server.prompts) == 3
 
 
 def test_a_small_budget_is_enough_for_a_cheap_run(server, tmp_path):

@@ -40,15 +40,15 @@ def test_600_samples_with_a_fifth_of_requests_failing_match_a_clean_run(server, 
     def clean(prompt):
         return reply_with(WRONG if any(is_task(prompt, seed) for seed in (3, 11, 40)) else RIGHT)
 
-    def results(name, reply):
-        server.reply = reply
-        run = run_arc(server, tmp_path, tasks=120, samples=5, rounds=1, budget=1000, out=tmp_path / name)
-        return run.to_json()["results"], list(run.journal.results("hourglass"))
+    def run(name, reply, samples):
+        server.reply, server.prompts = reply, []
+        return run_arc(server, tmp_path, tasks=120, samples=samples, rounds=1, budget=1000, out=tmp_path / name)
 
-    expected, calls = results("clean", clean), len(server.prompts)
-    assert results("faulty", lambda prompt: rng.choice(failures) if rng.random() < 0.2 else clean(prompt)) == expected
-    assert len(expected[1]) == 600 and 0.9 < expected[0][0]["pass_at"]["1"] < 1
-    assert len(server.prompts) - calls > 1.2 * calls
+    once = run("clean", clean, 1)  # The script answers all of a task's samples alike.
+    faulty = run("faulty", lambda prompt: rng.choice(failures) if rng.random() < 0.2 else clean(prompt), 5)
+    expected = [one.model_copy(update={"sample": n}) for one in once.journal.results("hourglass") for n in range(5)]
+    assert faulty.complete and len(expected) == 600 and list(faulty.journal.results("hourglass")) == expected
+    assert 0.9 < once.results[0].pass_at["1"] < 1 and len(server.prompts) > 1.2 * faulty.results[0].calls
 
 
 @every_wire
@@ -102,6 +102,12 @@ def test_a_task_beyond_the_models_context_fails_with_the_reason(server, tmp_path
     assert run.complete and len(server.prompts) == 4 and "exceeds the" in next(iter(run.results[0].failures))
 
 
+def test_failures_beyond_those_that_are_listed_are_counted(server, tmp_path):
+    lengths = count(9000)
+    server.reply = lambda prompt: Failure(400, body=f"{next(lengths)} tokens exceed the context size")
+    assert "3 more failed" in repr(run_arc(server, tmp_path, tasks=8))
+
+
 def always_failing_beside_others():
     """Task 1 fails, and the others are answered only once it has been tried again."""
     attempts, retried = count(), asyncio.Event()
@@ -148,7 +154,7 @@ def test_a_server_that_is_not_there_stops_the_run(server, tmp_path):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         run = run_arc(server, tmp_path, base_url=f"http://127.0.0.1:{closed.getsockname()[1]}/v1", patience=0.1)
-    assert "Every call has failed" in run.stopped and run.results[0].finished == 0
+    assert "Every call has failed" in run.stopped and "ConnectionRefused" in run.stopped and not run.results[0].finished
 
 
 @every_wire
