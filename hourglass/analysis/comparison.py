@@ -17,7 +17,7 @@ Scores = dict[Series, dict[int, dict[str, float]]]
 
 
 def compare(*runs: RunLike, baseline: str | None = None) -> Findings:
-    """Compare every pair of methods in these runs, or each with `baseline`: a method, or a graph on the same model.
+    """Compare the methods of these runs in pairs, or each with `baseline`: a method, or a graph on the same model.
 
     The tables are `scores`, `differences`, `alone`, `equal_dollars` and `equal_tokens`.
     """
@@ -31,7 +31,7 @@ acompare = awaitable(compare)
 def comparison(series: Sequence[Series], baseline: str | None = None) -> Findings:
     ks = sorted({1, *(each.samples for each in series)})
     scores = {each: {k: found for k in ks if (found := by_task(each.scored, k))} for each in series}
-    pairs = list(combinations(series, 2)) if baseline is None else _against(baseline, series)
+    pairs = _pairs(series) if baseline is None else _against(baseline, series)
     tables = {"scores": _scores(scores), "differences": _differences(scores, pairs), "alone": _alone(series)}
     tables |= {f"equal_{unit}": at_equal(unit, series) for unit in UNITS}
     runs = runs_of(series)
@@ -40,17 +40,29 @@ def comparison(series: Sequence[Series], baseline: str | None = None) -> Finding
     return Findings(tables, notes(series), {"status": status, "results": results})
 
 
+def _model(series: Series) -> tuple[str, str | None] | None:
+    """None for one that calls no model, such as a classical learner."""
+    calls = any(result.usage.calls for result in series.drawn)
+    return (series.model.name, series.model.effort) if series.model and calls else None
+
+
+def _pairs(series: Sequence[Series]) -> list[tuple[Series, Series]]:
+    """In a run's grid, a pair that differs in both graph and model explains nothing, and costs the others power."""
+
+    def is_confounded(one: Series, other: Series) -> bool:
+        models = {_model(one), _model(other)} - {None}
+        return one.run is other.run and one.record.graph != other.record.graph and len(models) > 1
+
+    return [pair for pair in combinations(series, 2) if not is_confounded(*pair)]
+
+
 def _against(baseline: str, series: Sequence[Series]) -> list[tuple[Series, Series]]:
     """Where the baseline is a graph that ran on several models, each method meets it on its own."""
-
-    def model(each: Series) -> object:
-        return each.model and (each.model.name, each.model.effort)
-
     of_graph = [each for each in series if each.record.graph == baseline]
     is_method = any(each.name == baseline for each in series)
     bases = of_graph if of_graph and not is_method else [named(baseline, series)]
     others = [each for each in series if each not in bases]
-    return [(each, base) for each in others for base in [b for b in bases if model(b) == model(each)] or bases]
+    return [(each, base) for each in others for base in [b for b in bases if _model(b) == _model(each)] or bases]
 
 
 def _scores(scores: Scores) -> Table:

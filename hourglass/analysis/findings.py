@@ -16,6 +16,8 @@ from hourglass.runs import tables
 
 Record = dict[str, Any]
 
+LATEX_ROWS = 40
+"""A float cannot break over pages, so a longer table is set in parts."""
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{character: f"{{{character}}}" for character in "[]*"},  # after \\, these would be read as its options
@@ -108,10 +110,11 @@ class Findings:
     def to_latex(self) -> str:
         """Needs booktabs and graphicx. Each table repeats the notes, since a paper may take only one."""
         lines = []
-        for table in self.shown:
-            head, *body = (" & ".join(map(_latex, row)) + r" \\" for row in [table.header, *table.body])
+        for table, start in ((each, n) for each in self.shown for n in range(0, len(each.cells), LATEX_ROWS)):
+            rows = [table.header, *table.body[start : start + LATEX_ROWS]]
+            head, *body = (" & ".join(map(_latex, row)) + r" \\" for row in rows)
             columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
-            caption = _latex(" ".join([f"{table.title}.", table.caption, *self.notes]))
+            caption = _latex(" ".join([f"{table.title}{', continued' if start else ''}.", table.caption, *self.notes]))
             lines += [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}"]
             lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
             lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", head, r"\midrule", *body, r"\bottomrule"]

@@ -63,4 +63,7 @@ def published_table(figures: Sequence[Figure]) -> Table:
         cell = f"{'–' if ours is None else form.format(ours)} ({form.format(published)})"
         rows.setdefault((model, method), {})[name] = cell
     cells = ([*labels, *(row.get(name, "") for name in names)] for labels, row in rows.items())
-    return tables.table(["model", "method", *names], cells, "  This run (and the published figure)", labels=2)
+    table = tables.table(["model", "method", *names], cells, "  This run (and the published figure)", labels=2)
+    if "pass@1" in names:  # which therefore differs from the unbiased pass@1 in the other tables
+        table.caption, table.caption_justify = "  As in the paper: the first sample, and the best of k.", "left"
+    return table

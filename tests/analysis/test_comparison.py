@@ -40,8 +40,10 @@ def test_a_baseline_leaves_out_the_other_pairs(tmp_path):
         hourglass.compare(run, baseline="d")
 
 
-def test_a_graph_as_the_baseline_is_met_on_each_methods_own_model(server, tmp_path):
+def test_a_grid_is_compared_along_one_graph_or_one_model(server, tmp_path):
     run = run_arc(server, tmp_path, graphs=["self-refine", "raw"], model=["openai:gpt-5.5", "openai:gpt-4o"])
+    pairs = [f"{row['method']} {row['against']}".split() for row in hourglass.compare(run).rows("differences")]
+    assert [len(set(words)) for words in pairs] == [4] * 4  # "on", and three of two graphs and two models
     rows = hourglass.compare(run, baseline="self-refine").rows("differences")
     assert [(row["method"], row["against"]) for row in rows] == [
         ("raw on gpt-5.5", "self-refine on gpt-5.5"),
@@ -139,6 +141,11 @@ def test_names_stay_text_in_every_format(tmp_path):
     assert next(csv.DictReader(io.StringIO(found.to_csv())))["method"].startswith("'=1|")
     assert json.loads(json.dumps(found.to_json()))["scores"][0]["method"] == name
     assert "[red]" in str(found)
+
+
+def test_a_long_table_goes_on_in_a_second_latex_float(tmp_path):
+    latex = hourglass.compare(write_run(tmp_path, {f"m{n}": ["1"] for n in range(10)})).to_latex()
+    assert (latex.count("cannot tell"), latex.count("Paired differences, continued")) == (45, 1)
 
 
 def test_a_folder_that_is_no_run_is_a_mistake(tmp_path):

@@ -97,6 +97,8 @@ def test_the_grid_filters_and_answers_to_keys_and_links(visit, tmp_path):
     page.select_option("[aria-label=Method]", "b")
     assert page.locator(".board .cell").count() == 2
     assert page.locator(".card:has-text('Accuracy against cost') circle").count() == 4
+    page.hover(".card:has(.chart) .legend span")
+    page.wait_for_selector(".line:not(.faint) + .line.faint", state="attached")
 
 
 def test_a_run_still_going_is_marked_and_shows_its_calls_so_far(visit, server, tmp_path):

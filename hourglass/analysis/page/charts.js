@@ -86,9 +86,15 @@ function chart({ title, caption, x: [xLabel, xUnit], y: [yLabel, yUnit], lines }
     svg("text", { transform: `translate(10 ${bottom / 2}) rotate(-90)`, "text-anchor": "middle" }, yLabel),
     lines.map(xUnit === "bars" ? bars : line),
   );
+  const singleOut = (chosen) => () =>
+    drawing
+      .querySelectorAll(".line")
+      .forEach((each, index) => each.classList.toggle("faint", index !== (chosen ?? index)));
   const legend = el(
     "p.legend",
-    lines.map(([name]) => el("span", swatch(name), name)),
+    lines.map(([name], index) =>
+      el("span", { mouseenter: singleOut(index), mouseleave: singleOut(null) }, swatch(name), name),
+    ),
   );
   return el("div.card", el("h3", title), drawing, legend, caption && el("p.caption", caption));
 }

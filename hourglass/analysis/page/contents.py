@@ -17,6 +17,7 @@ from hourglass.analysis.summary import totals
 from hourglass.runs.decisions import read_decision
 
 CALL = ("stage", "round", "attempt", "model", "text", "input_tokens", "output_tokens", "cost_usd")
+MOST_DIFFERENCES_ON_TOP = 12
 
 
 def overview(series: Sequence[Series], baseline: str | None) -> Record:
@@ -27,8 +28,10 @@ def overview(series: Sequence[Series], baseline: str | None) -> Record:
         headline = own.shown
     elif manifest.settings["competitions"]:
         headline = [*own.shown, scores]
+    elif 0 < len(differences.rows) <= MOST_DIFFERENCES_ON_TOP:
+        headline = [scores, differences]
     else:
-        headline = [scores, *([differences] if differences.rows else own.shown)]
+        headline = [scores, own.shown[-1]]  # the published figures, if there are any
     return {
         "version": __version__,
         "domain": manifest.domain,
