@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from hourglass.domains.pairs import Pairs
-from hourglass.domains.pairs.apply import apply
+from hourglass.domains.pairs.apply import apply, attempts
 from hourglass.domains.pairs.examples import Columns
 
 PROGRAM = "def transform(x):\n    *given, family = x.split()\n    return f'{family}, {given[0][0]}.'\n"
@@ -42,3 +42,4 @@ if __name__ == "__main__":
             source, out = write(folder / f"in.{suffix}", rows), folder / f"out.{suffix}"
             measure(f"apply, {rows:,} rows of {suffix}", apply, PROGRAM, Columns(), source, out, text=True)
         measure("load 100,000 examples", Pairs().load, write(folder / "examples.csv", 100_000, outputs=True))
+        measure("map, 1,000,000 inputs", attempts, PROGRAM, [f"Ada Byron{n}" for n in range(1_000_000)], text=True)

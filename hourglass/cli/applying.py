@@ -25,13 +25,15 @@ def apply(
         show(learned.verdict, stderr=True)
     if applied.failed:
         causes = (f"  line {line}: {cause}" for line, cause in applied.errors.items())
-        show(
-            f"WARNING: the program gave no output for {applied.failed:,} rows, which stay empty.", *causes, stderr=True
-        )
+        show(f"WARNING: the program gave no output for {_rows(applied.failed)}, left empty.", *causes, stderr=True)
     if applied.guarded:
         show(note_on_guarded(applied.guarded), stderr=True)
     if json:
         show_json({"status": "complete", "out": str(out), "fits": learned.fits, **vars(applied)})
     else:
         kept = f", and kept the {applied.kept:,} that had an output" if applied.kept else ""
-        show(f"Filled in {applied.filled:,} rows{kept}. The table is in {out}")
+        show(f"Filled in {_rows(applied.filled)}{kept}. The table is in {out}")
+
+
+def _rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"

@@ -49,14 +49,16 @@ def apply(program: str, columns: Columns, source: Path, out: Path, *, text: bool
     """Copy `source` to `out`, with each empty output filled in."""
     applied = Applied()
 
-    def run(batch: list[Row]) -> list[tuple[Row, Attempt]]:
-        empty = [row for row in batch if row.cells[columns.output] is None]
-        return list(zip(empty, _run(program, [columns.input_of(row.cells) for row in empty], text), strict=True))
+    def blank(batch: list[Row]) -> list[Row]:
+        return [row for row in batch if row.cells[columns.output] is None]
+
+    def run(batch: list[Row]) -> list[Attempt]:
+        return _run(program, [columns.input_of(row.cells) for row in blank(batch)], text)
 
     def filled(rows: Iterator[Row]) -> Iterator[dict[str, Any]]:
         for batch, results in _ahead(run, _batches(rows, size=lambda row: row.size)):
             applied.kept += len(batch) - len(results)
-            for row, attempt in results:
+            for row, attempt in zip(blank(batch), results, strict=True):
                 row.cells[columns.output] = attempt.value
                 if attempt.value is not None:
                     applied.filled += 1

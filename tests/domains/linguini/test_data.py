@@ -1,6 +1,7 @@
 import hashlib
 import os
 import runpy
+import socket
 import threading
 import unicodedata
 from functools import partial
@@ -43,10 +44,10 @@ def test_a_file_that_is_not_the_pinned_one_is_refused(server, task_json):
 
 
 def test_offline_the_message_says_what_to_do(server):
-    server.shutdown()
-    server.server_close()
-    with pytest.raises(UserError, match=r"ConnectionError.*Download http.* pass it with --data"):
-        fetch(server.url)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))  # held, so that no other test can listen there
+        with pytest.raises(UserError, match=r"ConnectionError.*Download http.* pass it with --data"):
+            fetch(f"http://127.0.0.1:{deaf.getsockname()[1]}/task.json")
 
 
 def test_items_are_named_by_index_and_clustered_by_puzzle(task_json):

@@ -10,6 +10,7 @@ import pytest
 
 import hourglass
 from hourglass import UserError
+from hourglass.domains.pairs.apply import attempts
 from hourglass.graph.topologies import GRAPHS
 from tests.helpers import command, reply_with
 from tests.loopback.formats import Failure
@@ -217,6 +218,12 @@ def test_a_row_that_ends_the_program_costs_only_itself(run, server, tmp_path):
     path.write_text("input\n" + "0\n" * 50)
     with pytest.raises(UserError, match="keeps failing"):
         learned.apply(path, tmp_path / "out.csv")
+
+
+def test_a_program_that_keeps_crashing_is_not_tried_on_the_rest():
+    program = "import os\ndef transform(x):\n    return x or os._exit(0)\n"
+    results = attempts(program, [0] * 10 + [1] * 12_000, text=False)
+    assert len(results) == 12_010 and all(attempt.error for attempt in results)
 
 
 def test_the_script_stands_alone_and_the_rule_stays_a_comment(run, server, tmp_path):
