@@ -23,6 +23,7 @@ from .runs.learning import alearn as alearn, learn as learn
 from .runs.machine import doctor as doctor, setup as setup
 from .runs.recipes import aexperiment as aexperiment, experiment as experiment
 from .runs.run import Run as Run
+from .sandboxes import Attempt as Attempt
 from .state import (
     Example as Example,
     Feedback as Feedback,

@@ -15,7 +15,7 @@ from hourglass.errors import UserError, unknown
 from hourglass.files import replacing
 from hourglass.state import Value
 
-SUFFIXES = {"verilog": ".sv", "linguini": ".txt", "dfa": ".json"}
+SUFFIXES = {"python": ".py", "verilog": ".sv", "json": ".json", "sql": ".sql"}
 _SAFE = re.compile(r"(?!(?i:con|prn|aux|nul|com\d|lpt\d)$)[A-Za-z0-9][A-Za-z0-9_-]{0,79}")
 
 
@@ -67,7 +67,7 @@ def _jsonl(series: Sequence[Series], path: Path) -> dict[str, Any]:
 def _programs(series: Sequence[Series], folder: Path) -> dict[str, Any]:
     """METHOD/TASK/SAMPLE.py"""
     run, count = series[0].run, 0
-    suffix = ".txt" if run.manifest.options.get("words") else SUFFIXES.get(run.manifest.domain, ".py")
+    suffix = SUFFIXES.get(run.manifest.language or "", ".txt")
     methods, tasks = file_names([each.method for each in series]), file_names(series[0].tasks)
     for each in series:
         for result in each.drawn:

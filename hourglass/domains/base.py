@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic_core import from_json
 
-from hourglass.domains.contract import check_overrides
+from hourglass.domains.contract import check_defaults_suit, check_overrides
 from hourglass.errors import UserError
 from hourglass.graph import Graph, InvalidOutput
 from hourglass.graph.prompts import read_prompts
@@ -33,7 +33,7 @@ class Domain(Value):
     prompts: ClassVar[Path | None] = None
     """A folder whose files override those of the parent class, one by one."""
     language: ClassVar[str | None] = "python"
-    """The label of the fenced block that holds an artifact."""
+    """The label of the fenced block that holds an artifact. With None, it is text in a tag."""
     entry: ClassVar[tuple[str, ...]] = ("transform",)
     """The function that a program must define, then other names to accept."""
     costly: ClassVar[bool] = False
@@ -77,11 +77,7 @@ class Domain(Value):
 
     def audit(self, problem: Problem) -> None:
         """Raise UserError if the problem could not be scored. Runs where `score` does, before anything is spent."""
-        if type(self).score is Domain.score and problem.answers is not None and not problem.is_answered_by_query:
-            raise UserError(
-                f"{self.name}, task {problem.task.id}: `answers` must be a list, "
-                f"with one answer for each of its {len(problem.task.queries)} queries."
-            )
+        check_defaults_suit(self, Domain, problem)
 
     def oracle(self, problem: Problem, question: Any) -> Any:
         """The reply to a sample's `consult`. It must keep no state, or a resumed sample would differ."""
@@ -154,6 +150,7 @@ class Domain(Value):
         return f"Input: {self.show(example.input)}\nExpected: {self.show(example.output)}\nGot: {self.show(got)}"
 
     def execute(self, artifact: str, inputs: Sequence[Any]) -> list[Attempt]:
+        """The artifact's output on each input, or why it has none."""
         attempts = run_python(artifact, self.entry, inputs)
         return [attempt if attempt.error else _tried(self.clean, attempt.value) for attempt in attempts]
 
@@ -182,6 +179,8 @@ class Domain(Value):
         return Feedback(passed=not wrong, text=text, fit=1 - len(wrong) / max(len(support), 1), detail=detail)
 
     def read_program(self, reply: str) -> str:
+        if self.language != "python":
+            return fenced(reply, self.language) if self.language else tagged(reply, "artifact")
         defines = rf"(?m)^(?:(?:def|class) +)?(?:{'|'.join(self.entry)})\b *[(:=]"
         code = fenced(reply, "python", holding=rf"\b(?:def|class) +(?:{'|'.join(self.entry)})\b")
         try:

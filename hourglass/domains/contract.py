@@ -32,6 +32,20 @@ def check_overrides(kind: type, base: type) -> None:
             raise UserError(f"{kind.__name__}.{name} must take ({', '.join(parameters)}).") from None
 
 
+def check_defaults_suit(domain: "Domain", base: type, problem: Problem) -> None:
+    """The methods that a domain leaves alone would score every sample zero, unless these hold."""
+    kind = type(domain)
+    left = {name for name in ("check", "predict", "execute", "score") if getattr(kind, name) is getattr(base, name)}
+    if "score" in left and problem.answers is not None and not problem.is_answered_by_query:
+        raise UserError(
+            f"{domain.name}, task {problem.task.id}: `answers` must be a list, "
+            f"with one answer for each of its {len(problem.task.queries)} queries."
+        )
+    runs_python = "execute" in left and ("check" in left or ("predict" in left and problem.task.queries))
+    if runs_python and domain.language != "python":
+        raise UserError(f"{kind.__name__}'s artifact is not Python, so it must define execute(self, artifact, inputs).")
+
+
 def check_prompt_names(domain: "Domain", stages: Sequence[Stage]) -> None:
     """A misnamed replacement for a prompt would leave a whole sweep on the old one."""
     own = [folder for folder in domain.prompt_folders if not folder.is_relative_to(Path(__file__).parent)]

@@ -60,7 +60,7 @@ def fenced(reply: str, language: str, holding: str = "") -> str:
     blocks = [
         (bool(re.search(holding, code)), bool(label), position, code)
         for position, (label, code) in enumerate(_blocks(reply))
-        if _LANGUAGES.get(label, label) in (language, "") and code.strip()
+        if (label == language.lower() or _LANGUAGES.get(label, label) in (language, "")) and code.strip()
     ]
     if not blocks:
         raise InvalidOutput(f"the reply has no fenced {language} block")

@@ -32,6 +32,8 @@ class Manifest(Value):
     settings: dict[str, Any]
     domain: str
     options: dict[str, Any]
+    language: str | None = "python"
+    """That of the artifacts."""
     methods: dict[str, MethodRecord]
     fingerprints: dict[str, str]
     """Hashes of the data, of each prompt file and of each graph."""

@@ -68,6 +68,7 @@ def make_plan(settings: Settings) -> Plan:
         settings=_storable(replace(settings, graphs=given)),
         domain=domain.name,
         options=domain.model_dump(mode="json"),
+        language=domain.language,
         methods=records,
         fingerprints=fingerprints,
         caveats=(*domain.caveats(list(graphs)), *_left_out({} if settings.tasks else loaded), *[REPLAYED] * replayed),

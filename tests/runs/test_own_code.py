@@ -70,6 +70,24 @@ def test_answers_that_could_not_be_scored_are_refused_before_any_call(run, serve
     assert not server.prompts
 
 
+@pytest.mark.parametrize(
+    ("language", "reply", "asked"),
+    [("Slice", "```slice\n-1\n```", "One fenced Slice block"), (None, "<artifact>-1</artifact>", "and </artifact>")],
+)
+def test_an_artifact_that_is_not_python_needs_only_a_way_to_run_it(run, server, tmp_path, language, reply, asked):
+    with pytest.raises(UserError, match="Mine's artifact is not Python, so it must define execute"):
+        run(f"language = {language!r}")
+    assert not server.prompts
+
+    server.reply = lambda prompt: reply
+    execute = "def execute(self, step, inputs): return [Attempt(value=xs[:: int(step)]) for xs in inputs]"
+    done = run(f"language = {language!r}\n    {execute}", graphs="self-refine")
+    assert done.results[0].pass_at == {"1": 1}
+    assert asked in server.prompts[0] and "python" not in server.prompts[0].lower()
+    hourglass.export(done, format="programs", out=tmp_path / "programs")
+    assert (tmp_path / "programs/self-refine/a/0.txt").read_text().strip() == "-1"
+
+
 def test_outputs_are_compared_as_json(run):
     [row] = run(output="(2, 1.0)", answers="[(4, 3)]").results
     assert (row.pass_at, row.fits) == ({"1": 1}, 1)
