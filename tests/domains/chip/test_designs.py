@@ -134,6 +134,20 @@ def test_faults_that_seldom_show_are_found(triple, old, new):
     assert not passes(triple, variant(triple, old, new))
 
 
+@pytest.mark.parametrize("narrow", ["a[30:0] == b[30:0]", "a[15:0] == b[15:0]"])
+def test_a_comparison_of_only_some_bits_is_found(narrow):
+    alu = problem("alu", "op:4 a:32 b:32", "y:32", "assign y = op == 9 ? a == b : a + op;")
+    assert not passes(alu, variant(alu, "a == b", narrow))
+
+
+def test_a_fault_in_a_branch_that_is_seldom_taken_is_found():
+    branches = "".join(f"if (a == {n}) begin if (b == {n} && c == {n}) q <= d ^ {n}; end else " for n in range(1, 9))
+    rare = problem(
+        "rare", "clk rst a:4 b:4 c:4 d:8", "q:8", f"always @(posedge clk) if (rst) q <= 0; else {branches} q <= d;"
+    )
+    assert [n for n in range(1, 9) if passes(rare, variant(rare, f"d ^ {n}", "~d"))] == []
+
+
 def test_a_fault_on_any_one_input_of_a_small_circuit_is_found():
     parity = problem("parity", "a:11", "y", "assign y = ^a;")
     for value in random.Random(0).sample(range(2**11), 8):

@@ -54,7 +54,7 @@ def play(
             run.screen(source)
         run.add({f"{name}.in": stimulus})
         try:
-            run.run_taking_unknown_as_true(name, sources) if unknown_is_true else run.run(name, sources)
+            (run.run_taking_unknown_as_true if unknown_is_true else run.run)(name, sources)
         except SimulationError as error:
             if error.timed_out:
                 raise

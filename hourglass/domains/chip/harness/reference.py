@@ -1,6 +1,5 @@
 """Studies a reference, and chooses the stimulus on which candidates are compared with it."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -23,13 +22,13 @@ if TYPE_CHECKING:
 
 EPISODES = [(200, 0, 30), (100, 0, 50), *[(50, 0, 20)] * 3, *[(20, 0, 20)] * 7, *[(40, 0.1, 0)] * 3, (20, 0.4, 0)]
 """For each random episode: its cycles, their rate of resets, and further cycles after a reset pulse."""
+UNCLOCKED_EPISODES = [(50, 0, 0)] * 60
+"""With no clock, a cycle is one row rather than three."""
 LONG_RUN = (200,) * 21
 EXHAUSTIVE_BITS = 12
 OPENINGS, AUDITIONS, ENOUGH_MOVES, MAX_CHOSEN = 24, 120, 5, 16
-MAX_MUTANTS = 16
+MAX_MUTANTS, AFTERMATH = 32, 12
 PULSE_LEADS, PULSE_ROWS = (0, 5, 2, 10, 8, 13, 16, 19), 1200
-
-_SECOND_EDGE = re.compile(r"(\bor\b|,)\s*(pos|neg)edge\s+\w+")
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,8 @@ class Reference:
 
     def random_episodes(self) -> list[list[int]]:
         """Each starts from reset."""
-        episodes = [self._episode(*kind) for kind in EPISODES]
+        kinds = EPISODES if self.interface.clocks or self.is_small() else EPISODES + UNCLOCKED_EPISODES
+        episodes = [self._episode(*kind) for kind in kinds]
         moves = Counter(bit for lines in self._respond_to_each(episodes) for bit in _first_moves(lines))
         if self.interface.clocks and self.interface.data:
             if min(moves[bit] for bit in range(self.interface.line_width)) < ENOUGH_MOVES:
@@ -104,19 +104,25 @@ class Reference:
                 episode, end = episodes[number], self.settled + moment + 1
                 if early < moment and sum(map(len, pulsed)) + end < PULSE_ROWS:
                     cut = end - early
-                    pulsed.append([*episode[:cut], *self.stimulus.pulse(episode[cut - 1]), *episode[cut : end + 12]])
+                    pulsed.append(
+                        [*episode[:cut], *self.stimulus.pulse(episode[cut - 1]), *episode[cut : end + AFTERMATH]]
+                    )
         return pulsed
 
-    def witnesses(self, episodes: Sequence[list[int]]) -> list[list[int]]:
-        """Make each asynchronous reset synchronous in turn. Where `episodes` would not notice, find one that would."""
-        cuts = list(islice(_SECOND_EDGE.finditer(self.source), MAX_MUTANTS)) if self.interface.resets else []
-        mutants = [replace(self, source=self.source[: cut.start()] + self.source[cut.end() :]) for cut in cuts]
+    def witnesses(self, episodes: Sequence[list[int]], faulty: Iterable[str]) -> list[list[int]]:
+        """For each of the `faulty` sources that `episodes` would not notice, look for an episode that would."""
+        mutants = [replace(self, source=source) for source in islice(faulty, MAX_MUTANTS)]
         if not (unnoticed := [mutant for mutant, shown in self._exposures(mutants, episodes) if not shown]):
             return []
-        effort = 4 if len(self.interface.clocks) > 1 else 1  # what must cross between clocks gets anywhere slowly
-        lengths = [self.stimulus.random.randint(10, 50 * effort) for _ in range(AUDITIONS * effort)]
+        effort = 8 if len(self.interface.clocks) > 1 else 2  # what must cross between clocks gets anywhere slowly
+        lengths = [self.stimulus.random.randint(10, 25 * effort) for _ in range(AUDITIONS * effort)]
         more = [self._episode(cycles, then=20) for cycles in lengths]
-        return [min(shown, key=len) for _, shown in self._exposures(unnoticed, more) if shown]
+        needed: dict[int, int] = {}
+        for _, shown in self._exposures(unnoticed, more):
+            if shown:
+                number = min(shown)  # a later one may only show what an earlier left in a memory
+                needed[number] = max(shown[number], needed.get(number, 0))
+        return [more[number][: rows + AFTERMATH] for number, rows in needed.items()]
 
     def minds_order(self, rows: Sequence[int]) -> bool:
         """Whether it matters which of two inputs changes first, as it does to a latch."""
@@ -142,14 +148,13 @@ class Reference:
                 chosen.append(episode)
         return chosen[:MAX_CHOSEN]
 
-    def _exposures(
-        self, mutants: Sequence[Self], episodes: Sequence[list[int]]
-    ) -> Iterator[tuple[Self, list[list[int]]]]:
-        """Each mutant, with the episodes in which its outputs differ from ours."""
+    def _exposures(self, mutants: list[Self], episodes: Sequence[list[int]]) -> Iterator[tuple[Self, dict[int, int]]]:
+        """Each mutant, with the numbers of the episodes in which its outputs differ from ours, and the first row."""
         ours = self._respond_to_each(episodes) if mutants else []
         for mutant in mutants:
-            runs = zip(episodes, ours, mutant._respond_to_each(episodes), strict=True)
-            yield mutant, [episode for episode, want, got in runs if ((want != got) & (want <= ord("1"))).any()]
+            runs = zip(ours, mutant._respond_to_each(episodes), strict=True)
+            differs = [((want != got) & (want <= ord("1"))).any(axis=1) for want, got in runs]
+            yield mutant, {n: self.settled + int(rows.argmax()) for n, rows in enumerate(differs) if rows.any()}
 
     def _respond_to_each(self, episodes: Sequence[list[int]]) -> "list[NDArray[uint8]]":
         """In one simulation, the lines of each episode from the end of its reset."""

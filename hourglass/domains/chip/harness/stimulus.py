@@ -102,6 +102,7 @@ class Stimulus:
             bias = 0.5 if plain else random.choice((0, 0.03, 0.2, 0.5, 0.8, 0.97, 1, usual, usual))
             return lambda: int(random.random() < bias)
         peers = [other.name for other in self.interface.data if other.width == port.width]
+        peers += [name for name in peers if name != port.name]
         seen = self._seen[port.name]
         corners = (0, 0, 1, port.ones, port.ones - 1, port.ones >> 1, 1 << port.width - 1)
         constants = [value for value, _ in self.constants if 0 <= value <= port.ones] or [0]
@@ -114,8 +115,11 @@ class Stimulus:
             lambda: random.choice(corners),
             lambda: (random.choice(constants) + random.choice((0, 1, -1))) & port.ones,
             lambda: (values[random.choice(peers)] + random.choice((0, 0, 1, -1))) & port.ones,
+            lambda: values[random.choice(peers)] ^ 1 << random.choice((random.randrange(port.width), port.width - 1)),
         ]
-        chosen = kinds[:1] if plain else random.choice((kinds, kinds, kinds[:1], kinds[2:4], random.sample(kinds, 2)))
+        uniform, meaningful, near_a_peer = kinds[:1], kinds[2:4], kinds[6:]
+        moods = (kinds, kinds, uniform, meaningful, uniform + near_a_peer * 2, random.sample(kinds, 2))
+        chosen = uniform if plain else random.choice(moods)
         if (released := self.interface.released(port)) and random.random() < 0.3:
             chosen = [*chosen, *chosen, lambda: released]
         return lambda: random.choice(chosen)()

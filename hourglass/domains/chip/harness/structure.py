@@ -1,6 +1,7 @@
-"""What pyslang can tell of a reference: its ports, which of them are clocks and resets, its constants and its races."""
+"""What a reference's text tells: its ports, clocks, resets, constants and races, and where a fault could hide."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
@@ -9,6 +10,9 @@ from typing import Any
 from hourglass.domains.chip.harness.ports import CLOCK_NAME, Interface, Port
 from hourglass.sandboxes.verilog import SimulationError
 
+DEEP = 3
+
+_SECOND_EDGE = re.compile(r"(\bor\b|,)\s*(pos|neg)edge\s+\w+")
 _DIRECTIONS = {"In": "input", "Out": "output", "InOut": "inout"}
 
 
@@ -60,6 +64,34 @@ def as_synthesised(reference: str) -> str:
     text = reference.encode()
     delayed = b" #0 ".join(text[start:end] for start, end in pairwise([0, *sorted(starts), None])).decode()
     return re.sub(r"\balways_ff\b", "always", delayed) if starts else reference  # `always_ff` allows no delay
+
+
+def with_a_synchronous_reset(reference: str) -> Iterator[str]:
+    """A mutant for each asynchronous reset."""
+    return (reference[: cut.start()] + reference[cut.end() :] for cut in _SECOND_EDGE.finditer(reference))
+
+
+def without_a_deep_assignment(reference: str) -> Iterator[str]:
+    """A mutant for each `<=` that lies under `DEEP` conditions or more, the deepest first."""
+    from pyslang import ast
+
+    depths: Counter[tuple[int, int]] = Counter()
+
+    def note(node: Any) -> None:
+        if isinstance(node, ast.ConditionalStatement | ast.CaseStatement):
+            inside: list[Any] = []
+            node.visit(inside.append)
+            for part in inside:
+                if isinstance(part, ast.ExpressionStatement) and getattr(part.expr, "isNonBlocking", False):
+                    start, end = part.sourceRange.start, part.sourceRange.end
+                    if sources.isFileLoc(start) and sources.isFileLoc(end):
+                        depths[start.offset, end.offset] += 1
+
+    with _elaborated(reference) as (top, sources):
+        top.visit(note)
+    text = reference.encode()
+    deep = [span for span, depth in depths.most_common() if depth >= DEEP]
+    return ((text[:start] + b";" + text[end:]).decode() for start, end in deep)
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from hourglass.domains.chip.harness.bench import encode
 from hourglass.domains.chip.harness.ports import Interface
 from hourglass.domains.chip.harness.reference import Reference
 from hourglass.domains.chip.harness.stimulus import race_free
+from hourglass.domains.chip.harness.structure import with_a_synchronous_reset, without_a_deep_assignment
 from hourglass.domains.chip.harness.triple import Triple
 from hourglass.errors import UserError
 from hourglass.files import cache_folder
@@ -84,7 +85,9 @@ def _simulate(triple: Triple, language: Language, use: Use) -> Trace:
         episodes = [reference.stimulus.exhaustive(), *episodes[:3]]
     if language == "verilog":
         episodes += reference.pulses([recorded, *episodes])
-        episodes += reference.witnesses(episodes)
+        if interface.resets:
+            episodes += reference.witnesses(episodes, with_a_synchronous_reset(reference.source))
+    episodes += reference.witnesses(episodes, without_a_deep_assignment(reference.source))
     parts = [reference.steps([]), recorded, [*recorded, *chain(*episodes)]]
     reset, testbench, rows = _as_steps(reference, parts) if language == "verilog" else _as_calls(interface, parts)
     steps, ends = (rows, range(len(rows))) if language == "verilog" else call_steps(interface, rows)

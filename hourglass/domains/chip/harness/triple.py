@@ -27,7 +27,8 @@ class Triple(Value):
     def whole_reference(self) -> str:
         """The reference with the macros and helper modules that it borrows from the spec and the testbench."""
         helpers = borrowed_modules(self.reference, self.spec, self.testbench)
-        return f'{self.macros()}\n`line 1 "{self.name}_ref.sv" 0\n{self.reference}\n{helpers}'
+        macros = self.macros() if re.search("`(?!timescale)", self.reference + helpers) else ""
+        return f'{macros}\n`line 1 "{self.name}_ref.sv" 0\n{self.reference}\n{helpers}'
 
     def macros(self) -> str:
         texts = (without_comments(self.spec), without_comments(self.testbench))

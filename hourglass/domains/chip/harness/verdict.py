@@ -43,7 +43,10 @@ def _excused_at_power_up(triple: Triple, trace: Trace, design: str, lines: str) 
     So a value counts only if it stays when unknown conditions go the other way, and the testbench objects too.
     """
     first_row = trace.stimulus.partition("\n")[0] + "\n"
-    other = play(design, trace.interface, first_row, seconds=SECONDS_AFTER_A_HANG, unknown_is_true=True)
+    try:
+        other = play(design, trace.interface, first_row, seconds=trace.seconds, unknown_is_true=True)
+    except SimulationError:  # a loop or an assertion went the other way too
+        other = lines[: trace.interface.line_width]
     certain = "".join(bit if bit == again else "x" for bit, again in zip(lines, other, strict=False))
     mismatch = Mismatch.first(trace, certain + lines[len(certain) :], by_call=False)
     return not mismatch or mismatch.row > 0 or upstream_verdict(triple, design, trace.seconds)
