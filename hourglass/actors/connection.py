@@ -3,13 +3,14 @@
 import asyncio
 import logging
 import os
+import re
 import secrets
 import socket
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, asynccontextmanager, contextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
@@ -46,7 +47,7 @@ class _Connection:
             try:
                 self._stack.enter_context(_joined(address) if address else _private_ray())
             except Exception as error:  # Ray raises a bare one when a start times out
-                raise _refusal(address, str(error).strip().partition("\n")[0].rstrip(".")) from None
+                raise _refusal(address, error) from None
         elif address not in (None, "auto", self._address, current := ray.get_runtime_context().gcs_address):
             raise UserError(f"--ray {address}: this process is already connected to the Ray at {current}.")
 
@@ -86,6 +87,7 @@ def _private_ray() -> Iterator[None]:
                 RAY_USAGE_STATS_ENABLED="0",
                 RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # on Linux too, this keeps Ray on loopback
                 RAY_worker_niceness="0",  # at Ray's 15, any other work on the machine starves the run
+                RAY_JOB_CONFIG_JSON_ENV_VAR="{}",  # inside a Ray job, it names files that only that cluster has
             )
         )
         reset_auth_token_state()
@@ -130,22 +132,26 @@ def _swept_after_a_kill(folder: str) -> Iterator[None]:
             sweeper.kill()
 
 
-def _joined(address: str) -> AbstractContextManager[None]:
+@contextmanager
+def _joined(address: str) -> Iterator[None]:
     if address != "auto":
         if "://" in address or not (parts := urlsplit(f"//{address}")).port:
             raise ValueError("that is not of the form HOST:PORT")
-        socket.create_connection((parts.hostname, parts.port), timeout=5).close()  # Ray would try for minutes
-    return _initialised(address)
+        socket.create_connection((parts.hostname, parts.port), timeout=5).close()  # Ray is slow to notice
+    # One attempt. On a port that is not the head's, such as the dashboard's, Ray's twenty would take twelve minutes.
+    with _environment(RAY_gcs_server_port_wait_time_s="1"), _initialised(address):
+        yield
 
 
-def _refusal(address: str | None, cause: str) -> UserError:
+def _refusal(address: str | None, error: Exception) -> UserError:
+    cause = re.split(r"\.?\n|\.(?: |$)", str(error).strip())[0]  # Ray's further sentences are about its own API
     if not address:
         return UserError(
             f"The local Ray did not start: {cause}. It needs spare CPU to start, and room in RAY_TMPDIR or /tmp."
         )
     return UserError(
-        f"--ray {address}: {cause}. Give `auto` or the head's HOST:PORT, on a machine where `ray start` has joined "
-        "that cluster, with the cluster's token in RAY_AUTH_TOKEN."
+        f"--ray {address}: {cause}. Give `auto` or the head's HOST:PORT (not the dashboard's), on a machine of "
+        "that cluster, with the same RAY_AUTH_MODE and RAY_AUTH_TOKEN."
     )
 
 

@@ -87,9 +87,12 @@ def attempts(journal: Journal, method: str) -> dict[str, list[list[Any]]]:
     stored = dict(by_task(journal, method))
     found = {}
     for task, *_ in journal.listings():
-        queries = len(journal.problem(task).task.queries)
-        decision = read_decision(journal, 0, method, task)
-        ballots = [read_ballots(journal, result, queries) for result in stored.get(task, {}).values()]
-        chosen = decision.slots if decision else [slots(own[query] for own in ballots) for query in range(queries)]
+        chosen: Sequence[Sequence[int]]
+        if decision := read_decision(journal, 0, method, task):
+            chosen = decision.slots
+        else:
+            queries = len(journal.problem(task).task.queries)
+            ballots = [read_ballots(journal, result, queries) for result in stored.get(task, {}).values()]
+            chosen = [slots(own[query] for own in ballots) for query in range(queries)]
         found[task] = [[journal.predictions(method, task, n)[query] for n in own] for query, own in enumerate(chosen)]
     return found

@@ -115,9 +115,11 @@ def test_a_start_that_fails_halfway_is_a_message_and_leaves_nothing(server, tmp_
 
 
 @pytest.mark.isolated
-def test_runs_may_follow_each_other_or_go_side_by_side_in_one_process(server, tmp_path):
+def test_runs_may_follow_each_other_or_go_side_by_side_in_one_process_even_a_ray_job(server, tmp_path, monkeypatch):
     import ray
 
+    job = {"runtime_env": {"working_dir": "gcs://_ray_pkg_0123456789abcdef.zip"}}
+    monkeypatch.setenv("RAY_JOB_CONFIG_JSON_ENV_VAR", json.dumps(job))
     environment = dict(os.environ)
     first = run_arc(server, tmp_path, workers=1)
     again = {"data": tmp_path / "tasks", "model": f"replay:{first.folder}", "workers": 1, "progress": False}
