@@ -1,7 +1,7 @@
 """The oracle: a pure function from a target and a question to the answer."""
 
 from collections import defaultdict
-from math import inf
+from functools import lru_cache
 from random import Random
 
 from hourglass.automata.dfa import DFA, Word
@@ -48,53 +48,81 @@ def counterexample(target: DFA, hypothesis: DFA, seed: int = 0) -> Word | None:
     The words are counted as paths in the product automaton, never listed. The draw depends on the hypothesis only
     through its language, so rewording a question does not buy another answer.
     """
-    ours, theirs = target.transitions, hypothesis.transitions
-    our_label, their_label = target.labels, hypothesis.labels
-    start = (target.start, hypothesis.start)
-
-    # Breadth first through the product, to SLACK steps past the first pair that differs.
-    depth, sources = {start: 0}, defaultdict(list)
-    reached, differing = [start], []
-    longest = inf
-    for pair in reached:
-        (p, q), steps = pair, depth[pair]
-        if our_label[p] != their_label[q]:
-            differing.append(pair)
-            longest = min(longest, steps + SLACK)
-        if steps < longest:
-            for successor in zip(ours[p], theirs[q]):  # noqa: B905 (the keyword would double the time)
-                sources[successor].append(pair)
-                if successor not in depth:
-                    depth[successor] = steps + 1
-                    reached.append(successor)
-    if not differing:
+    shortest, depth, sources = _explore(target, hypothesis)
+    if shortest is None:
         return None
+    ours, theirs = target.transitions, hypothesis.transitions
+    our_endings, their_endings = _endings(target), _endings(hypothesis)
 
-    # ways[d][pair] counts the endings that make a counterexample of a word that reaches the pair in d steps.
-    ways: list[dict[_Pair, int]] = [{} for _ in range(int(longest) + 2)]
-    for steps in reversed(range(int(longest) + 1)):
-        here = ways[steps] = {pair: 1 for pair in differing if depth[pair] <= steps}
-        for successor, count in ways[steps + 1].items():
+    # early[d][pair] is `ways(pair, d)`, where that is not zero, up to the length of the shortest counterexample.
+    our_bits, their_bits = our_endings[SLACK], their_endings[SLACK]
+    early: list[dict[_Pair, int]] = [{} for _ in range(shortest)]
+    early.append({(p, q): bits.bit_count() for p, q in depth if (bits := our_bits[p] ^ their_bits[q])})
+    for steps in reversed(range(shortest)):
+        here = early[steps]
+        for successor, count in early[steps + 1].items():
             for pair in sources[successor]:
                 if depth[pair] <= steps:
                     here[pair] = here.get(pair, 0) + count
 
+    def ways(pair: _Pair, steps: int) -> int:
+        """How many endings make a counterexample of a word that reaches this pair in so many steps."""
+        if steps <= shortest:
+            return early[steps].get(pair, 0)
+        left = shortest + SLACK - steps
+        return (our_endings[left][pair[0]] ^ their_endings[left][pair[1]]).bit_count()
+
     def nth(rank: int) -> Word:
         """The counterexample of this rank in dictionary order."""
         word: list[int] = []
-        pair = start
-        while (rank := rank - (our_label[pair[0]] != their_label[pair[1]])) >= 0:
-            for letter, successor in enumerate(zip(ours[pair[0]], theirs[pair[1]], strict=True)):  # noqa: B007
-                if rank < (count := ways[len(word) + 1].get(successor, 0)):
-                    break
-                rank -= count
+        p, q = target.start, hypothesis.start
+        while (rank := rank - (our_endings[0][p] ^ their_endings[0][q])) >= 0:
+            letter = 0
+            while rank >= (count := ways((ours[p][letter], theirs[q][letter]), len(word) + 1)):
+                rank, letter = rank - count, letter + 1
             word.append(letter)
-            pair = successor
+            p, q = ours[p][letter], theirs[q][letter]
         return tuple(word)
 
-    total = ways[0][start]
+    total = ways((target.start, hypothesis.start), 0)
     return nth(Random(f"{seed} {ours} {target.accepting} {total:x} {nth(0)} {nth(total - 1)}").randrange(total))
 
 
 def equivalent(one: DFA, other: DFA) -> bool:
-    return counterexample(one, other) is None
+    return _explore(one, other)[0] is None
+
+
+def _explore(one: DFA, other: DFA) -> tuple[int | None, dict[_Pair, int], dict[_Pair, list[_Pair]]]:
+    """Breadth first through the product, to the depth at which the two first differ.
+
+    Gives that depth, if there is one, and for each pair of states reached its depth and the pairs that lead to it.
+    """
+    ours, theirs, our_label, their_label = one.transitions, other.transitions, one.labels, other.labels
+    layer, steps = [(one.start, other.start)], 0
+    depth, sources = {layer[0]: 0}, defaultdict(list)
+    while layer and all(our_label[p] == their_label[q] for p, q in layer):
+        previous, layer, steps = layer, [], steps + 1
+        for pair in previous:
+            for successor in zip(ours[pair[0]], theirs[pair[1]]):  # noqa: B905 (the keyword would double the time)
+                sources[successor].append(pair)
+                if successor not in depth:
+                    depth[successor] = steps
+                    layer.append(successor)
+    return steps if layer else None, depth, sources
+
+
+@lru_cache(maxsize=4)  # a target is asked about again and again
+def _endings(dfa: DFA) -> list[list[int]]:
+    """At [n][state], a bit for each word of up to n letters: whether it is accepted from that state.
+
+    The product doubles with each letter or worse, so its last `SLACK` layers would be most of the work.
+    """
+    columns = list(zip(*dfa.transitions, strict=True))
+    endings, width = [list(map(int, dfa.labels))], 1
+    for _ in range(SLACK):
+        shorter, longer = endings[-1], endings[0]
+        for column in columns:
+            longer = [bits << width | shorter[state] for bits, state in zip(longer, column, strict=True)]
+        endings.append(longer)
+        width = 1 + len(columns) * width
+    return endings
