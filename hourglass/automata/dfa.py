@@ -36,8 +36,10 @@ class DFA(Value):
     def _is_well_formed(self) -> Self:
         size, letters = self.size, len(self.alphabet)
         check_size(size, letters)
-        if len(set(self.alphabet)) < letters or any(letter.split() != [letter] for letter in self.alphabet):
-            raise ValueError("alphabet: letters must be distinct, not empty and without spaces")
+        for letter in self.alphabet:
+            if letter.split() != [letter] or self.alphabet.count(letter) > 1:
+                rule = "letters must be distinct, not empty and without spaces, which part the letters of a word"
+                raise ValueError(f"alphabet: rename {letter!r:.40}; {rule}")
         for i, row in enumerate(self.transitions):
             if len(row) != letters:
                 raise ValueError(f"transitions[{i}]: expected {letters} successors, one a letter, found {len(row)}")
