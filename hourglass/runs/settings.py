@@ -94,7 +94,7 @@ FIXED = {"domain", "options", "tasks", "limit", "rounds", "seed", "out", "compet
 """Settings that `resume` cannot change, since earlier samples were drawn under them."""
 
 
-def listed(models: Any) -> list[str | ModelSpec]:
+def listed(models: Any) -> list[Any]:
     return [models] if isinstance(models, str | ModelSpec | dict) else list(models or ())
 
 
