@@ -31,8 +31,8 @@ ENVIRONMENT = {
 }
 
 
-class Lost(Exception):
-    """A job failed through no fault of its own."""
+class Mishap(Exception):
+    """A job failed through no fault of its own. It never leaves `persist`."""
 
 
 class Exit(NamedTuple):
@@ -41,7 +41,7 @@ class Exit(NamedTuple):
 
     def ran_past(self, seconds: float) -> bool:
         if self.returncode in (-signal.SIGKILL, -signal.SIGTERM) and self.cpu_seconds < seconds:
-            raise Lost("a process was killed from outside, perhaps because the machine ran out of memory")
+            raise Mishap("a process was killed from outside, perhaps because the machine ran out of memory")
         return self.returncode in (-signal.SIGPROF, -signal.SIGXCPU, -signal.SIGKILL)
 
 
@@ -68,19 +68,24 @@ class ForkServer:
         if self._running:
             (process, control), self._running = self._running, None
             control.close()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(ANSWER_SECONDS)
+            process.kill()
             process.wait()
 
     def _send(self, descriptors: list[int]) -> int:
         with self._lock:
             self._running = self._running or self._start()
             control = self._running[1]
-            # macOS loses descriptors that the sender closes while they travel, so wait for the receipt.
-            with suppress(ConnectionError):
+            try:
                 socket.send_fds(control, [b"+"], descriptors)
-                if receipt := control.recv(32):
-                    return int(receipt)
-            self.close()
-            raise Lost("its server died")
+                # macOS loses descriptors that the sender closes while they travel, so wait for the receipt.
+                if not (receipt := control.recv(32)):
+                    raise Mishap("its server died")
+            except BaseException:
+                self.close()  # or a late receipt would pass for the next job's
+                raise
+            return int(receipt)
 
     def _start(self) -> tuple[subprocess.Popen[bytes], socket.socket]:
         control, far_end = socket.socketpair()
@@ -105,7 +110,7 @@ class ForkServer:
             control.close()
             process.wait()
             complaints.seek(0)
-            raise Lost(complaints.read().decode(errors="replace").strip().rpartition("\n")[2] or "it did not start")
+            raise Mishap(complaints.read().decode(errors="replace").strip().rpartition("\n")[2] or "it did not start")
 
     def disown(self) -> None:
         """A forked copy of the host must not keep the server alive. It starts its own."""
@@ -143,7 +148,7 @@ def read_exit(line: socket.socket, timeout: float) -> Exit | None:
     except TimeoutError:
         return None
     if not report or "\n" in report:
-        raise Lost(report.partition("\n")[0] or "its server died")
+        raise Mishap(report.partition("\n")[0] or "its server died")
     returncode, seconds = report.split()
     return Exit(int(returncode), float(seconds))
 
@@ -153,15 +158,15 @@ def give_up(line: socket.socket) -> None:
     with suppress(OSError):  # it has ended at the last moment
         line.shutdown(socket.SHUT_WR)
     if not read_exit(line, ANSWER_SECONDS):
-        raise Lost("its server does not answer")
+        raise Mishap("its server does not answer")
 
 
 def persist(job: Callable[[], T]) -> T:
-    """Repeat a job that was lost. A broken sandbox stops the run, and is never taken for a wrong answer."""
+    """Repeat a job after a mishap. A broken sandbox stops the run, and is never taken for a wrong answer."""
     for _ in range(TRIES):
         try:
             return job()
-        except (Lost, OSError) as error:
+        except (Mishap, OSError) as error:
             cause = error
     raise Stopped(f"The sandbox failed: {cause}. Run `hourglass doctor`.")
 

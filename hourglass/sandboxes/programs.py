@@ -35,8 +35,8 @@ def run_job(server: ForkServer, job: bytes, limits: Limits) -> tuple[bytes, Endi
         with server.fork(job, results.fileno()) as (line, pid):
             written, vigil = 0, Vigil(pid, limits)
             while not (end := read_exit(line, TICK)):
-                if written < (written := os.fstat(results.fileno()).st_size):
-                    vigil = Vigil(pid, limits)  # each input has its own time
+                if (size := os.fstat(results.fileno()).st_size) > written:
+                    written, vigil = size, Vigil(pid, limits)  # each input has its own time
                 if not vigil.goes_on():
                     give_up(line)
                     break

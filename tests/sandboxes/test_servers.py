@@ -1,7 +1,6 @@
 """How the sandbox is chosen, and how its servers live and die."""
 
 import os
-import signal
 import subprocess
 import sys
 import time
@@ -16,10 +15,11 @@ from hourglass.sandboxes import Limits, run_python, sandbox
 
 NAP = "import time\ndef solve(x):\n    time.sleep(x)\n    return 'rested'"
 HOST = f"""
-import os, signal, sys
-from hourglass.sandboxes import run_python, sandbox
+import os, psutil, signal, sys
+from hourglass.sandboxes import Limits, run_python, sandbox
+children = psutil.Process().children
 def nap(seconds):
-    return run_python({NAP!r}, ["solve"], [seconds])[0].value
+    return run_python({NAP!r}, ["solve"], [seconds], Limits(wall_seconds=600))[0].value
 """
 
 
@@ -41,7 +41,7 @@ def output_of(script, **environment):
 
 
 def eventually(condition):
-    for _ in range(3000):
+    for _ in range(30_000):
         if result := condition():
             return result
         time.sleep(0.01)
@@ -61,11 +61,41 @@ def gone(process):
     return True
 
 
-@pytest.mark.parametrize("victim", [0, 1], ids=["server", "fork"])
-def test_a_kill_from_outside_is_not_the_programs_fault(each_sandbox, victim):
-    with host("print(nap(0), flush=True); print(nap(1))") as process:
-        server_and_fork(process)[victim].kill()
-        assert process.communicate()[0] == "rested\n"
+@pytest.mark.parametrize("victim", ["server", "fork"])
+def test_a_kill_from_outside_is_tried_again_and_is_never_the_programs_fault(each_sandbox, victim):
+    with host("print(nap(0), flush=True); nap(600)") as process:
+        server, _ = server_and_fork(process)
+        parent, killed = server if victim == "fork" else psutil.Process(process.pid), set()
+
+        def kill_until_the_host_gives_up():
+            with suppress(psutil.NoSuchProcess):
+                for child in set(parent.children()) - killed:
+                    killed.add(child)
+                    child.kill()
+            return process.poll() is not None
+
+        eventually(kill_until_the_host_gives_up)
+        assert len(killed) > 1 and "Stopped: The sandbox failed" in process.stdout.read()
+
+
+def test_a_server_that_has_died_is_replaced(each_sandbox):
+    assert output_of("nap(0); children()[0].kill(); print(nap(0))") == "rested"
+
+
+def test_a_job_that_is_interrupted_on_its_way_leaves_no_receipt_for_the_next(each_sandbox):
+    script = """
+import socket
+nap(0)
+(before,), send = children(), socket.send_fds
+def interrupted(*arguments):
+    socket.send_fds = send
+    send(*arguments)
+    raise KeyboardInterrupt
+socket.send_fds = interrupted
+try: nap(0)
+except KeyboardInterrupt: print(nap(0), before.is_running())
+"""
+    assert output_of(script) == "rested False"
 
 
 def test_nothing_outlives_a_host_that_is_killed(each_sandbox):
@@ -76,11 +106,14 @@ def test_nothing_outlives_a_host_that_is_killed(each_sandbox):
 
 
 def test_ctrl_c_reaches_only_the_host(each_sandbox):
-    with host("signal.signal(signal.SIGINT, lambda *_: None); print(nap(0), flush=True); print(nap(1)); input()") as p:
-        server, _ = server_and_fork(p)
-        os.killpg(p.pid, signal.SIGINT)
-        assert p.stdout.readline() == "rested\n"
-        assert not gone(server)
+    script = """
+signal.signal(signal.SIGINT, lambda *_: None)
+nap(0)
+before = children()
+os.killpg(0, signal.SIGINT)
+print(nap(0), children() == before)
+"""
+    assert output_of(script) == "rested True"
 
 
 def test_a_forked_host_gets_a_server_of_its_own(each_sandbox):
@@ -92,7 +125,6 @@ def test_limits_hold_under_a_host_that_ignores_signals(each_sandbox):
     script = """
 signal.signal(signal.SIGPROF, signal.SIG_IGN)
 signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
-from hourglass.sandboxes import Limits
 print(run_python("while True: pass", ["solve"], [0], Limits(seconds=0.1))[0].error)
 """
     assert output_of(script) == "The program ran past the time limit of 0.1 s."
@@ -100,10 +132,10 @@ print(run_python("while True: pass", ["solve"], [0], Limits(seconds=0.1))[0].err
 
 def test_a_server_outlives_the_thread_that_started_it(each_sandbox):
     script = """
-import psutil, threading
+import threading
 thread = threading.Thread(target=nap, args=[0]); thread.start(); thread.join()
-before = psutil.Process().children()
-print(nap(0.1), psutil.Process().children() == before)
+before = children()
+print(nap(0.1), children() == before)
 """
     assert output_of(script) == "rested True"
 
