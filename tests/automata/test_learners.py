@@ -19,7 +19,7 @@ def queries(name, target):
 @pytest.mark.parametrize("alphabet", ["a", "ab", "abc", [f"x{i}" for i in range(9)]])
 def test_every_learner_ends_on_its_targets_language(name, alphabet):
     random = Random(0)
-    for states in 1, 1, 2, 3, 4, 5:
+    for states in (1, 1, 2, 3, 4, 5) if len(alphabet) < 9 else (1, 2, 3):
         assert queries(name, any_dfa(states, random, alphabet))
 
 

@@ -78,6 +78,8 @@ def _written_call(reply: Reply) -> ToolCall:
     if "name" not in written:
         raise InvalidOutput("the call has no 'name'")
     arguments = written.get("arguments", written.get("parameters"))  # the second is Llama's word
+    if isinstance(arguments, str) and "{" in arguments:  # as in OpenAI's own format
+        arguments = read_object(arguments, holding="")
     return ToolCall(name=str(written["name"]), arguments=arguments if isinstance(arguments, dict) else "")
 
 

@@ -20,7 +20,7 @@ def read_hypothesis(text: str, alphabet: Sequence[str]) -> DFA:
 
 def read_object(text: str, holding: str) -> dict[str, Any]:
     """The last fenced JSON block or, where there is no fence, the one object among prose or tags."""
-    bare = "```" not in text and re.search(r'^\s*\{|\{\s*"', text)
+    bare = "```" not in text and re.search(r'^\s*\{|\{\s*"\w+"\s*:', text)
     try:
         found = from_json(text[bare.start() : text.rfind("}") + 1] if bare else fenced(text, "json", holding))
     except ValueError as error:

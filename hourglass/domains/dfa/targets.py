@@ -57,8 +57,10 @@ def read(path: Path) -> list[Problem]:
         except ValidationError as error:
             raise UserError(f"{place}: {explain(error)}. A line looks like {_LINE}") from None
         even = target.size - target.size % 2
-        id = str(fields.get("id", f"dfa-{len(problems) + 1}"))
+        id = f"dfa-{len(problems) + 1}" if fields.get("id") in (None, "") else str(fields["id"])
         problems.append(_problem(id, target, f"{even}-{even + 1}" if even else "1"))
+    if not problems:
+        raise UserError(f"{path}: there is no target. A line looks like {_LINE}")
     return problems
 
 

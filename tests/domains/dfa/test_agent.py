@@ -74,10 +74,10 @@ def test_one_mistake_in_many_calls_at_once_is_told_before_it_fails_the_sample(se
     assert row.bands == {"2-3": {"success": 1, "queries": 1}}
 
 
-@pytest.mark.parametrize("form", ["<tool_call>\n{}\n</tool_call>", "Over {{a, b}}, my call: {} Done."])
-@pytest.mark.parametrize("key", ["arguments", "parameters"])
-def test_a_written_call_needs_no_fence(server, tmp_path, form, key):
-    server.reply = lambda prompt: form.format(json.dumps({"name": "equivalence_query", key: ODD_BS}))
+@pytest.mark.parametrize("form", ["<tool_call>\n{}\n</tool_call>", 'Given {{"b", "ab"}}, my call: {} Done.'])
+@pytest.mark.parametrize("rest", [{"arguments": ODD_BS}, {"parameters": ODD_BS}, {"arguments": json.dumps(ODD_BS)}])
+def test_a_written_call_needs_no_fence(server, tmp_path, form, rest):
+    server.reply = lambda prompt: form.format(json.dumps({"name": "equivalence_query", **rest}))
     (row,) = run_dfa(tmp_path, "agent-text", server).results
     assert (row.calls, row.bands["2-3"]["success"]) == (1, 1)
 

@@ -24,7 +24,7 @@ def test_a_task_holds_nothing_of_its_target_but_the_alphabet():
 
 def test_a_users_target_is_banded_by_its_minimal_size(tmp_path):
     padded = ODD_BS | {"transitions": [[0, 1], [1, 2], [2, 1], [3, 3], [0, 0]], "id": "mine", "note": "ignored"}
-    problems = Dfa().load(write_targets(tmp_path, padded, NOTHING | {"alphabet": [0, 1]}))
+    problems = Dfa().load(write_targets(tmp_path, padded, NOTHING | {"alphabet": [0, 1], "id": None}))
     assert [(problem.task.id, problem.band) for problem in problems] == [("mine", "2-3"), ("dfa-2", "1")]
 
 
@@ -36,6 +36,7 @@ def test_a_users_target_is_banded_by_its_minimal_size(tmp_path):
         (json.dumps(ODD_BS | {"transitions": [[0, 1], [0, "x"]]}), "transitions[1][1]"),
         (json.dumps(ODD_BS | {"accepting": [True, False]}), "accepting[0]"),
         (json.dumps(ODD_BS | {"transitions": [[0, 0]] * 2001}), "there are 2,001 states"),
+        (json.dumps(ODD_BS | {"alphabet": ["insert coin", "push"]}), "alphabet: rename 'insert coin'"),
         (json.dumps(NOTHING), "alphabet: Field required"),
         ("[1]", "expected one automaton"),
         ('{"alphabet": ', "malformed JSON"),
