@@ -5,6 +5,7 @@ import re
 from typing import Any, Literal
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from pydantic_core import from_json
 
 from hourglass.models.prices import cost
 from hourglass.models.spec import ModelSpec
@@ -54,7 +55,7 @@ def to_reply(message: BaseMessage, request: Request, spec: ModelSpec, sent: dict
         served["usage_estimated"] = True
     return Reply(
         text=text.encode(errors="replace").decode(),
-        tool_calls=tuple(ToolCall(name=name, arguments=arguments) for name, arguments in _storable(calls)),
+        tool_calls=tuple(ToolCall(name=_storable(name), arguments=_storable(arguments)) for name, arguments in calls),
         finish=finish,
         usage=usage.model_copy(update={"cost_usd": cost(spec, usage, tier)}),
         served=served,
@@ -98,5 +99,9 @@ def _estimated(usage: Usage, message: AIMessage, request: Request) -> Usage:
 
 
 def _storable(value: Any) -> Any:
-    """JSON can carry half a surrogate pair; the journal cannot."""
-    return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    """The journal cannot hold half a surrogate pair. Nor NaN or deep nesting, which it gets as text."""
+    text = json.dumps(value, ensure_ascii=False).encode(errors="replace")
+    try:
+        return from_json(text, allow_inf_nan=False)
+    except ValueError:
+        return text.decode()
