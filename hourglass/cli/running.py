@@ -62,9 +62,14 @@ def experiment(recipe: Annotated[Path, Argument(metavar="RECIPE.toml")], json: J
 
 
 @takes(Data, Methods, Samples, Replies, Work)
-def resume(folder: RunFolder, json: Json = False, **options: Any) -> None:
+def resume(
+    folder: RunFolder,
+    domain: Annotated[str | None, Option(metavar="FILE.py:OBJECT", help="Your domain, if its file has moved.")] = None,
+    json: Json = False,
+    **options: Any,
+) -> None:
     """Finish a run, or add samples or graphs to it. No stored call is paid for again."""
-    finish(hourglass.resume(folder, **settings(options)), as_json=json)
+    finish(hourglass.resume(folder, **settings(options | {"domain": domain})), as_json=json)
 
 
 @takes(Data, DomainOptions)

@@ -69,7 +69,7 @@ async def aresume(folder: str | Path, **changes: Any) -> Run:
     """Finish a run, paying only for calls that its journal lacks.
 
     `changes` may raise `samples`, add `graphs`, or alter how the work is done, such as `concurrency`.
-    A graph or domain that was passed as a Python object must be passed again.
+    A graph or domain must be passed again if it was a Python object, or if its file has moved.
     """
     with Journal(Path(folder).expanduser(), write=True) as journal:
         before = journal.manifest()
@@ -118,9 +118,9 @@ async def _sit(plan: Plan, open_journal: Callable[[], Journal]) -> Run:
 def _changed(before: Manifest, changes: dict[str, Any]) -> Settings:
     stored = before.settings
     for name in changes.keys() & FIXED:
-        if changes[name] != stored.get(name) and (name != "domain" or stored[name] is not None):
+        if changes[name] != stored.get(name):
             raise UserError(f"A run's {name} cannot change, since its samples would not be alike. Start a new run.")
-    changes = {name: value for name, value in changes.items() if name not in FIXED or name == "domain"}
+    changes = {name: value for name, value in changes.items() if name not in FIXED}
     merged = overridden(stored, changes)
     merged["graphs"] = stored["graphs"] | by_name(changes.get("graphs"))
     if "reuse" not in changes and stored.get("reuse") and not Path(stored["reuse"]).exists():

@@ -90,7 +90,7 @@ MODEL_OPTIONS = ("base_url", "effort", "tier", "temperature", "max_tokens", "api
 DECISIVE = ("effort", "temperature", "max_tokens")
 """Those that decide its replies. Its address, tier and price may change between one sitting and the next."""
 
-FIXED = {"domain", "options", "tasks", "limit", "rounds", "seed", "out", "competitions", *DECISIVE, "model"}
+FIXED = {"options", "tasks", "limit", "rounds", "seed", "out", "competitions", *DECISIVE, "model"}
 """Settings that `resume` cannot change, since earlier samples were drawn under them."""
 
 

@@ -5,7 +5,7 @@ import pytest
 import hourglass
 from hourglass import Graph, ModelSpec, UserError, stage
 from hourglass.graph.topologies import solve
-from tests.helpers import RIGHT, ROOT, reply_with, run_arc
+from tests.helpers import RIGHT, ROOT, command, reply_with, run_arc
 
 DOMAIN = """from pathlib import Path
 from hourglass import *
@@ -149,6 +149,15 @@ def test_a_changed_helper_is_a_changed_domain(run, tmp_path):
     file.write_text(file.read_text().replace("return value", "return sorted(value)"))
     with pytest.raises(UserError, match=r"began: domain\."):
         hourglass.resume(folder)
+
+
+def test_a_domain_that_has_moved_is_named_again_and_no_other_will_do(run, server, tmp_path):
+    folder = run().folder
+    moved = (tmp_path / "mine.py").rename(tmp_path / "moved.py")
+    assert "mine.py: No such file" in command("resume", folder).stderr
+    assert "Changed since" in command("resume", folder, "--domain", "arc").stderr
+    assert command("resume", folder, "--domain", moved).returncode == 0
+    assert hourglass.resume(folder).complete and len(server.prompts) == 3
 
 
 def test_a_changed_constant_is_a_changed_graph(server, tmp_path):
