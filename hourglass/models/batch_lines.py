@@ -2,9 +2,6 @@
 
 from typing import Any
 
-from langchain_openai.chat_models.base import _construct_lc_result_from_responses_api
-from openai.types.responses import Response
-
 from hourglass.models import faults
 from hourglass.models.faults import Fault
 from hourglass.models.messages import to_messages, to_reply, to_tools
@@ -32,10 +29,7 @@ def read_reply_line(chat: OpenAIChat, line: dict[str, Any], request: Request) ->
         status, body = response.get("status_code", 200), response.get("body") or {}
         if line.get("error") or status != 200:
             return chat.advised(faults.from_response(None if status == 200 else status, line.get("error") or body))
-        if "choices" in body:
-            result = chat.client._create_chat_result(body)
-        else:
-            result = _construct_lc_result_from_responses_api(Response.construct(**body))
+        result = chat.client.read(body)
         generation = result.generations[0]
         facts = (result.llm_output or {}) | (generation.generation_info or {}) | {"service_tier": chat.spec.tier}
         generation.message.response_metadata |= facts

@@ -73,7 +73,7 @@ def from_exception(error: BaseException) -> Fault:
     if isinstance(error, TypeError) and "authentication" in str(error):  # Anthropic misses its key only at a call.
         return Fault(kind="setup", message="no key is set")
     cause = causes[-1]  # The wrappers blur it: OpenAI's calls a refused connection a time-out.
-    if isinstance(cause, AttributeError | LookupError | TypeError):  # A client has tripped over what it was sent.
+    if isinstance(cause, AttributeError | LookupError | TypeError | json.JSONDecodeError):  # A client has tripped.
         return from_response(None, f"the server's reply is not in this API's format. Check --base-url. ({cause!r})")
     return from_response(None, f"{type(cause).__name__}: {str(cause) or 'no answer from the server'}")
 

@@ -11,7 +11,9 @@ import openai
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatResult
 from langchain_openai import ChatOpenAI
+from langchain_openai.chat_models.base import _construct_lc_result_from_responses_api
 from openai._vendor.httpx_aiohttp import AiohttpTransport
+from openai.types.responses import Response
 
 from hourglass.models import network
 from hourglass.models.chat import Chat
@@ -27,9 +29,22 @@ class Client(ChatOpenAI):
             payload["max_tokens"] = payload.pop("max_completion_tokens")
         return payload
 
-    def _create_chat_result(self, response: Any, generation_info: dict[str, Any] | None = None) -> ChatResult:
-        """As LangChain's, but for what compatible servers also send. A reply that raises here is paid for again."""
-        body = response if isinstance(response, dict) else response.model_dump(warnings=False)
+    async def _agenerate(self, messages: Any, stop: Any = None, run_manager: Any = None, **options: Any) -> ChatResult:
+        api = self.root_async_client.responses if self.use_responses_api else self.async_client
+        raw = await api.with_raw_response.create(**self._get_request_payload(messages, stop=stop, **options))
+        return self.read(raw.http_response.json())
+
+    def read(self, body: dict[str, Any]) -> ChatResult:
+        """As LangChain would, but also what odd models and servers send. A reply that raises here is paid for again."""
+        return self._read_response(body) if "output" in body else self._read_completion(body)
+
+    def _read_response(self, body: dict[str, Any]) -> ChatResult:
+        for item in body["output"] or ():
+            if item["type"] == "function_call":
+                item["arguments"] = _as_object(item.get("arguments"))
+        return _construct_lc_result_from_responses_api(Response.construct(**body))
+
+    def _read_completion(self, body: dict[str, Any]) -> ChatResult:
         if not body.get("choices"):
             raise ValueError(body.get("error") or {"message": "the reply has no choice"})
         choice = body["choices"][0]
@@ -38,8 +53,8 @@ class Client(ChatOpenAI):
         choice["message"] = (choice.get("message") or {}) | {"role": "assistant"}  # Null when blocked.
         message = choice["message"]
         for call in message.get("tool_calls") or ():
-            call["function"]["arguments"] = _as_object(call["function"].get("arguments") or "{}")
-        result = super()._create_chat_result(body, generation_info)
+            call["function"]["arguments"] = _as_object(call["function"].get("arguments"))
+        result = self._create_chat_result(body)
         thinking = message.get("reasoning_content") or message.get("reasoning")
         result.generations[0].message.additional_kwargs["reasoning_content"] = thinking  # Only its length is used.
         return result
@@ -47,7 +62,7 @@ class Client(ChatOpenAI):
 
 def _as_object(arguments: Any) -> str:
     """LangChain takes only text, and raises for any JSON but an object."""
-    text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+    text = arguments if arguments and isinstance(arguments, str) else json.dumps(arguments or {})
     return text if text.lstrip().startswith("{") else json.dumps({"malformed": text})
 
 

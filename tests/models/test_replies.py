@@ -129,6 +129,7 @@ async def test_tools_and_their_history_are_native(ask, server, wire):
 
 
 @pytest.mark.parametrize("wire", ["chat", "responses"])
-async def test_malformed_tool_arguments_stay_text(ask):
-    reply = await ask(Answer(tool_calls=(("member", "{oops"),)), Request(parts=("Learn.",), tools=(TOOL,)))
-    assert reply.tool_calls == (ToolCall(name="member", arguments="{oops"),)
+@pytest.mark.parametrize(("sent", "read"), [("{oops", "{oops"), ("null", {"malformed": "null"}), ("", {})])
+async def test_malformed_tool_arguments_stay_text(ask, sent, read):
+    reply = await ask(Answer(tool_calls=(("member", sent),)), Request(parts=("Learn.",), tools=(TOOL,)))
+    assert reply.tool_calls == (ToolCall(name="member", arguments=read),)
