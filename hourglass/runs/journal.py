@@ -10,7 +10,7 @@ from pydantic_core import from_json, to_json
 
 from hourglass import __version__
 from hourglass.errors import UserError
-from hourglass.models import ModelSpec
+from hourglass.models import Fault, ModelSpec
 from hourglass.runs.store import Store
 from hourglass.state import CallKey, Outcome, Problem, Reply, Request, Result, Score, Step, Usage, Value
 
@@ -78,6 +78,13 @@ class Journal(Store):
             row = *key, model, self.put_request(request), self.put(reply.text), rest, *usage, time.time()
             self.db.execute(f"INSERT INTO calls VALUES ({', '.join('?' * len(row))})", row)
 
+    def add_refusal(self, key: CallKey, fault: Fault) -> None:
+        """Only a replay reads it. A live run asks again, since that is free and the server may have been mended."""
+        self.put_document(_refusal(key), fault)
+
+    def refusal(self, key: CallKey) -> Fault | None:
+        return Fault(**stored) if (stored := self.document(_refusal(key))) else None
+
     def put_request(self, request: Request) -> str:
         return to_json({name: [self.put(item) for item in items] for name, items in request if items}).decode()
 
@@ -144,6 +151,13 @@ class Journal(Store):
         for row in self.db.execute(f"SELECT * FROM calls WHERE {_SAMPLE} ORDER BY rowid", (method, task, sample)):
             yield self._call(row)
 
+    def requests(self, method: str, task: str, sample: int) -> dict[CallKey, Request]:
+        """What a sample has asked, whether it has the reply or waits for a batch job or a file."""
+        prefix = to_json([method, task, sample]).decode()[:-1] + ","
+        out = self.db.execute("SELECT key, request FROM pending WHERE instr(key, ?) = 1", (prefix,)).fetchall()
+        waiting = {CallKey(*from_json(key)): self.get_request(request) for key, request in out}
+        return waiting | {call.key: call.request for call in self.calls(method, task, sample)}
+
     def _call(self, row: tuple[Any, ...]) -> Call:
         return Call(CallKey(*row[:6]), row[6], self.get_request(row[7]), self._reply(row))
 
@@ -204,6 +218,10 @@ class Journal(Store):
     def losses(self, method: str) -> list[tuple[str, int, str]]:
         """Task, sample and cause."""
         return self.db.execute("SELECT task, sample, cause FROM losses WHERE method = ?", (method,)).fetchall()
+
+
+def _refusal(key: CallKey) -> str:
+    return f"refusal/{to_json(key).decode()}"
 
 
 def _as_usage(values: Iterable[Any]) -> Usage:

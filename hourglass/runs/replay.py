@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from hourglass.errors import UserError, explain
 from hourglass.files import read_json_lines
-from hourglass.models import ModelSpec
+from hourglass.models import Fault, ModelSpec
 from hourglass.runs.journal import Journal, Manifest, digest
 from hourglass.state import CallKey, Problem, Reply, Request, Usage, Value
 
@@ -38,10 +38,12 @@ class Replay:
                 raise UserError(f"{place}: {explain(error)}.") from None
             self._lines[tuple(key)] = Reply(text=text)
 
-    def reply(self, key: CallKey) -> Reply:
-        """The recorded reply. Nothing is paid, so nothing is billed."""
+    def reply(self, key: CallKey) -> Reply | Fault:
+        """The recorded reply, or the provider's refusal. Nothing is paid, so nothing is billed."""
         if self._journal and (reply := self._journal.reply(key)):
             return reply.model_copy(update={"usage": Usage(calls=1)})
+        if self._journal and (refusal := self._journal.refusal(key)):
+            return refusal
         for method in (key.method, None):
             for sample in (key.sample, None):
                 if reply := self._lines.get((method, key.task, sample, *key[3:])):
@@ -54,8 +56,8 @@ class Reuse:
     """The calls of an earlier run that the new one would make to the letter."""
 
     def __init__(self, folder: str | Path, manifest: Manifest) -> None:
-        self._journal = Journal(Path(folder).expanduser())
-        earlier = self._journal.manifest()
+        self.journal = Journal(Path(folder).expanduser())
+        earlier = self.journal.manifest()
         before = earlier.fingerprints.items()
         self.is_alike = earlier.settings["rounds"] == manifest.settings["rounds"] and all(
             manifest.fingerprints.get(name, old) == old
@@ -74,12 +76,10 @@ class Reuse:
         """What each sample took that the earlier run finished with the same models, on the same task."""
         if any(name == method for name, _ in self._changed):
             return []
-        same = {
-            task for task, old, *_ in self._journal.listings() if task in problems and digest(problems[task]) == old
-        }
-        return [found.usage for found in self._journal.results(method) if found.task in same and found.sample < samples]
+        same = {task for task, old, *_ in self.journal.listings() if task in problems and digest(problems[task]) == old}
+        return [found.usage for found in self.journal.results(method) if found.task in same and found.sample < samples]
 
     def reply(self, key: CallKey, model: ModelSpec, request: Request) -> Reply | None:
         """With its usage, so that methods still compare by cost."""
-        call = None if (key.method, model) in self._changed else self._journal.call(key)
+        call = None if (key.method, model) in self._changed else self.journal.call(key)
         return call.reply if call and (call.model, call.request) == (model.name, request) else None

@@ -19,7 +19,7 @@ from hourglass import Graph, Run, UserError
 from hourglass.graph.topologies import solve
 from hourglass.runs.journal import Journal
 from tests.helpers import COMMAND, REPLY, RIGHT, WRONG, command, mirror_task, reply_with, run_arc, write_tasks
-from tests.loopback import Answer
+from tests.loopback import Answer, Failure
 
 GRAPH_FILE = "from hourglass.graph.topologies import hourglass\ngraph = hourglass.edit('deduce', prompt={!r})\n"
 
@@ -171,6 +171,13 @@ def test_an_earlier_run_replays_for_nothing(server, tmp_path):
     assert "Replayed" in repr(again)
     with pytest.raises(UserError, match=r"holds no reply for .*sample 1"):
         hourglass.resume(again.folder, samples=2)
+
+
+def test_a_prompt_that_the_provider_refused_is_refused_in_the_replay_too(server, tmp_path):
+    server.reply = lambda prompt: Failure("too_long") if len(server.prompts) == 1 else REPLY
+    (first,) = run_arc(server, tmp_path, tasks=2).results
+    (again,) = run_arc(server, tmp_path, tasks=2, model=f"replay:{tmp_path / 'run'}", out=tmp_path / "again").results
+    assert (again.pass_at, again.failures) == ({"1": 0.5}, first.failures)
 
 
 async def test_both_forms_work_inside_a_running_loop(server, tmp_path):

@@ -79,7 +79,8 @@ class Desk:
             self.budget.attribute(key, model, reply.usage)
             return reply
         if model in self._replays:
-            return self._store(key, model, request, self._replays[model].reply(key))
+            past = self._replays[model].reply(key)
+            return self._judge(key, model, past) if isinstance(past, Fault) else self._store(key, model, request, past)
         waiting = self._waiting[key[:3]]
         waiting.add(task := asyncio.current_task())
         try:
@@ -93,7 +94,8 @@ class Desk:
         key, model = ticket.key, ticket.model
         if key not in self._batches.out:
             if model.tier == "files":
-                return self._mailbox.refused.get(key) or self._post(ticket)
+                refusal = self._mailbox.refused.get(key)
+                return self._judge(key, model, refusal) if refusal else self._post(ticket)
             await self._enter(ticket)
             if model.tier != "batch":
                 self._flying[key] = ticket
@@ -105,9 +107,7 @@ class Desk:
             self._batches.add(Pending(key, model, ticket.request))
         if (answer := await asyncio.shield(self._batches.out[key])) is None:
             raise Stopped(str(self.halted))
-        if isinstance(answer, Fault):
-            self._judge(key, model, answer)
-        return answer
+        return self._judge(key, model, answer) if isinstance(answer, Fault) else answer
 
     async def _enter(self, ticket: Ticket) -> None:
         if seconds := self.retries.wait(ticket.key):
@@ -188,15 +188,17 @@ class Desk:
             self._pay(*call, answer)
         asyncio.get_running_loop().call_soon(self._gate.advance)
 
-    def _judge(self, key: CallKey, model: ModelSpec, fault: Fault) -> None:
+    def _judge(self, key: CallKey, model: ModelSpec, fault: Fault) -> Fault:
         if fault.kind == "rejected":
-            return
+            self.journal.add_refusal(key, fault)
+            return fault
         try:
             self.retries.failed(key, model, fault, self._flying, usual=self.budget.replies[model, key.stage].count > 0)
         except (Stopped, UserError) as cause:
             first = self.halt(cause)
             # The outage may be this one request's. As a loss, it goes last in the next sitting and blocks no other.
             raise (Lost(fault.message) if fault.kind == "transient" else first) from None
+        return fault
 
     def _pay(self, key: CallKey, model: ModelSpec, request: Request, reply: Reply) -> None:
         self.budget.pay(key, model, request.tokens, reply.usage)
