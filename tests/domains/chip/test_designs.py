@@ -252,3 +252,11 @@ def test_a_trace_is_simulated_once_and_a_damaged_one_again(monkeypatch, tmp_path
 def test_a_broken_problem_is_refused(change, words):
     with pytest.raises(UserError, match=words):
         check_reference(COUNTER.model_copy(update=change))
+
+
+def test_a_reference_may_assert_what_its_own_logic_keeps_true():
+    body = """reg [3:0] copy;
+  always @(posedge clk) if (rst) {q, copy} <= 0; else if (a) begin if (b) begin q <= d; copy <= d; end end
+  always @(negedge clk) if (q != copy) $fatal;"""
+    triple = problem("asserting", "clk rst a b d:4", "q:4", body)
+    assert passes(triple, triple.solution())

@@ -152,7 +152,10 @@ class Reference:
         """Each mutant, with the numbers of the episodes in which its outputs differ from ours, and the first row."""
         ours = self._respond_to_each(episodes) if mutants else []
         for mutant in mutants:
-            runs = zip(ours, mutant._respond_to_each(episodes), strict=True)
+            try:
+                runs = zip(ours, mutant._respond_to_each(episodes), strict=True)
+            except SimulationError:  # it has tripped one of the reference's own assertions
+                continue
             differs = [((want != got) & (want <= ord("1"))).any(axis=1) for want, got in runs]
             yield mutant, {n: self.settled + int(rows.argmax()) for n, rows in enumerate(differs) if rows.any()}
 
