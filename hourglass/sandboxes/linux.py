@@ -1,10 +1,10 @@
 """Programs and commands in forks of a warm server, confined by Landlock and seccomp. It imports on any system."""
 
 import marshal
-import os
 import platform
 import select
 import signal
+import socket
 import sys
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -86,28 +86,30 @@ def run_confined(
 
 
 def _run_command(server: ForkServer, job: bytes, limits: Limits) -> Completed:
-    reader, writer = os.pipe()
+    reader, writer = socket.socketpair()  # a pipe could be opened again, as /dev/stdout, and waited on for ever
+    writer.setblocking(True)  # whatever default the application has set
     poll = select.poll()
     poll.register(reader, select.POLLIN)
-    with os.fdopen(reader, "rb", 0), os.fdopen(writer, "wb", 0) as far_end, server.fork(job, writer) as (line, pid):
-        far_end.close()
-        vigil = Vigil(pid, limits, waits_for_us=lambda: any(events & select.POLLIN for _, events in poll.poll(0)))
+    with reader, writer, server.fork(job, writer.fileno()) as (line, pid):
+        writer.close()
+        vigil = Vigil(pid, limits, waits_for_us=lambda: poll.poll(0) and reader.recv(1, socket.MSG_PEEK))
         output = _drain(reader, poll, vigil, limits.output_bytes).decode(errors="replace")
         while not (end := read_exit(line, TICK)):
             if not vigil.goes_on():
                 give_up(line)
                 return Completed(-signal.SIGKILL, output, True)
-    # When it is a child of the command that runs out of time, the command only fails.
-    late = end.ran_past(limits.seconds) or (end.returncode != 0 and end.cpu_seconds >= 0.95 * limits.seconds)
+    # When it is a child of the command that runs out of time, the command only fails. The kernel keeps a child's
+    # limit by a coarser clock than it reports, and on a busy machine the two drift apart.
+    late = end.ran_past(limits.seconds) or (end.returncode != 0 and end.cpu_seconds >= 0.8 * limits.seconds)
     return Completed(end.returncode, output, late)
 
 
-def _drain(pipe: int, poll: "select.poll", vigil: Vigil, most: int) -> bytes:
+def _drain(reader: socket.socket, poll: "select.poll", vigil: Vigil, most: int) -> bytes:
     output = bytearray()
     while vigil.goes_on():
         if not poll.poll(1000 * TICK):
             continue
-        if not (chunk := os.read(pipe, 2**16)):
+        if not (chunk := reader.recv(2**16)):
             break
         output += chunk
         if len(output) > 2 * most:

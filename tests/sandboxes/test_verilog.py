@@ -1,10 +1,11 @@
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
 
-from hourglass.errors import UserError
+from hourglass.errors import Stopped, UserError
 from hourglass.sandboxes import linux
 from hourglass.sandboxes.verilog import SimulationError, find_icarus, icarus, install, simulation
 
@@ -49,6 +50,34 @@ def test_a_design_is_bounded(body, words):
 
 def test_output_is_bounded():
     assert len(simulate('initial repeat (50000) $display("a line of some length");')) < 2**17
+
+
+@confined
+def test_a_design_cannot_wait_for_its_own_output():
+    assert simulate('initial $display("%0d", $fopen("/dev/stdout", "r"));') == "0\n"
+    with pytest.raises(SimulationError, match="/dev/stderr not found"):
+        simulate('`include "/dev/stderr"')
+
+
+@confined
+def test_a_design_cannot_learn_the_name_of_the_file_that_lists_its_ports():
+    assert simulate('initial $display("%0d", $fgetc($fopen("settings", "r")));') == "-1\n"
+
+
+def test_a_fault_is_told_in_the_same_words_every_time():
+    def told():
+        with pytest.raises(SimulationError, match="not defined") as fault:
+            simulate("initial $unheard_of;")
+        return str(fault.value)
+
+    assert told() == told()
+
+
+def test_a_full_disk_is_no_fault_of_the_design(monkeypatch, tmp_path):
+    nearly_full = shutil.disk_usage(tmp_path)._replace(free=20_000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: nearly_full)
+    with pytest.raises(Stopped, match="Make room"):
+        simulate("")
 
 
 @confined

@@ -1,6 +1,6 @@
 """Icarus Verilog 12: getting it, and running designs in it confined."""
 
 from hourglass.sandboxes.verilog.install import Icarus, find_icarus, icarus
-from hourglass.sandboxes.verilog.simulation import SECONDS, SLEEP_SECONDS, Simulation, SimulationError, simulation
+from hourglass.sandboxes.verilog.simulation import SECONDS, Simulation, SimulationError, simulation
 
-__all__ = ["SECONDS", "SLEEP_SECONDS", "Icarus", "Simulation", "SimulationError", "find_icarus", "icarus", "simulation"]
+__all__ = ["SECONDS", "Icarus", "Simulation", "SimulationError", "find_icarus", "icarus", "simulation"]

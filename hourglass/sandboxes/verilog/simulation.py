@@ -6,22 +6,24 @@ command `iverilog`, which would only write their settings and start another shel
 
 import re
 import shlex
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 
+from hourglass.errors import Stopped
 from hourglass.sandboxes import linux
 from hourglass.sandboxes.values import Limits
 from hourglass.sandboxes.verilog.install import icarus
 
 SECONDS = 3.0
-SLEEP_SECONDS = 1.0
 MAX_SOURCE_CHARACTERS = 2**20
 MAX_RESULT_BYTES = 256 * 2**20
 LOG_BYTES = 2**16
+ROOM_BYTES = 32 * 2**20
 
 _NOT_COMPILED = 99
 _UPSTREAM_WARNINGS = "nidRpsal"  # -Wall -Winfloop -Wno-timescale
@@ -60,7 +62,7 @@ class Simulation:
         if linux.can_confine():
             return
         if not (found := _INCLUDE.search(source)):
-            self._call(f"{self._preprocessor({'design.sv': source})} >expanded")
+            self._call(self._preprocessor({"design.sv": source}))
             found = _FILE_TASK.search(self.read("expanded") or "")
         if found:
             raise SimulationError(
@@ -103,22 +105,23 @@ class Simulation:
 
     def _preprocessor(self, sources: Mapping[str, str]) -> str:
         self.add({name: f"{text}\n" for name, text in sources.items()} | {"macros": "D:__ICARUS__=1\n"})
-        return shlex.join([f"{icarus().parts}/ivlpp", "-L", "-Wredef-chg", "-Fmacros", *sources])
+        return shlex.join([f"{icarus().parts}/ivlpp", "-L", "-Wredef-chg", "-Fmacros", *sources]) + " >expanded"
 
     def _compiler(self, top: str, sources: Mapping[str, str], warn: bool = False) -> str:
         parts, warnings = icarus().parts, _UPSTREAM_WARNINGS if warn else "n"
         self.add({"settings": _settings().format(parts=parts, top=top, out=self._compiled, warnings=warnings)})
-        compiler = shlex.join([f"{parts}/ivl", "-Csettings", f"-C{parts}/vvp.conf", "--"])
+        compiler = shlex.join([f"{parts}/ivl", "-Csettings", f"-C{parts}/vvp.conf", "--", "expanded"])
         if any(map(_NEEDS_PREPROCESSOR.search, sources.values())):
-            return f"{self._preprocessor(sources)} | {compiler} -"
+            return f"{self._preprocessor(sources)}; {compiler}"
         self.add({"expanded": "".join(f'`line 1 "{name}" 0\n{text}\n' for name, text in sources.items())})
-        return f"{compiler} expanded"
+        return compiler
 
     def _call(self, preparation: str, *, simulate: bool = False) -> str:
         script = f"{preparation} || exit {_NOT_COMPILED}\n"
         if simulate:
+            script += ": >settings\n"  # they name the compiled file
             script += shlex.join(["exec", str(icarus().vvp), "-n", self._compiled, "-none"])
-        limits = Limits(seconds=self.seconds, sleep_seconds=SLEEP_SECONDS, output_bytes=LOG_BYTES)
+        limits = Limits(seconds=self.seconds, output_bytes=LOG_BYTES)
         done = linux.run_confined(
             ["/bin/sh", "-c", script], cwd=self.folder, read=icarus().files, write=[self.folder], limits=limits
         )
@@ -131,7 +134,8 @@ class Simulation:
         if "bad_alloc" in done.output and done.returncode:
             raise SimulationError(f"{activity} ran past the memory limit of {limits.memory_mb} MB.")
         if done.returncode:
-            lines = [line[:200] for line in done.output.splitlines() if line.strip()]
+            log = done.output.replace(self._compiled, "compiled.vvp")  # or no two runs would send the same prompt
+            lines = [line[:200] for line in log.splitlines() if line.strip()]
             shown = lines[:10] if activity == "Compilation" else lines[-3:]
             raise SimulationError("\n".join([f"{activity} failed:", *(shown or ["the simulator crashed."])]))
         return done.output
@@ -146,5 +150,7 @@ def _settings() -> str:
 @contextmanager
 def simulation(seconds: float = SECONDS) -> Iterator[Simulation]:
     """`seconds` of CPU time are allowed to compiling, and as many to simulating."""
+    if shutil.disk_usage(gettempdir()).free < ROOM_BYTES:  # Icarus would cut its files short, and not say so
+        raise Stopped(f"The disk that holds {gettempdir()} is full, or nearly. Make room, or set TMPDIR to another.")
     with TemporaryDirectory(prefix="hourglass-") as folder:
         yield Simulation(Path(folder), seconds)

@@ -13,7 +13,7 @@ from hourglass.domains.chip.harness.trace import Trace, Use, reference_trace
 from hourglass.domains.chip.harness.triple import Triple
 from hourglass.errors import UserError
 from hourglass.sandboxes import Limits, run_python
-from hourglass.sandboxes.verilog import SECONDS, SLEEP_SECONDS, SimulationError
+from hourglass.sandboxes.verilog import SECONDS, SimulationError
 from hourglass.state import Score
 
 SECONDS_AFTER_A_HANG = 0.5
@@ -84,7 +84,7 @@ def step_model(
 ) -> list[list[Any]]:
     """What one instance of the model returns for each output, call after call."""
     job = {"inputs": inputs, "calls": calls, "outputs": outputs}
-    limits = Limits(seconds=seconds, sleep_seconds=SLEEP_SECONDS)
+    limits = Limits(seconds=seconds, sleep_seconds=seconds)
     (attempt,) = run_python(f"{source}\n\n{_stepper()}", ["_hourglass_step"], [job], limits)
     if attempt.error is not None:
         raise SimulationError(attempt.error)
