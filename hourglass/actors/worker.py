@@ -22,9 +22,13 @@ class Method:
 
     graph: Graph
     models: Mapping[str, ModelSpec]
+    opaque: bool = False
+    """Whether a user's function holds the context, and so may make any call in any order."""
 
-    def model_named(self, name: str) -> ModelSpec:
-        return next(model for model in self.models.values() if model.name == name)
+    def model_named(self, name: str, stage: str) -> ModelSpec:
+        """The stage's own role comes first, since two roles may differ only in effort, price or server."""
+        own = [self.models[s.model] for s in self.graph.stages if s.name == stage and s.model in self.models]
+        return next(model for model in (*own, *self.models.values()) if model.name == name)
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,9 @@ class Driver(Protocol):
     async def settle(self, key: CallKey, outcome: Reply | Fault) -> None:
         """Report that attempt. When this returns, a reply is in the journal. Raises Lost, Stopped or UserError."""
 
+    async def recall(self, method: str, task: str, sample: int) -> list[tuple[CallKey, Request]]:
+        """The calls that a sample has made on earlier walks."""
+
     async def consult(self, task: str, question: Any) -> Any:
         """Ask the domain's oracle."""
 
@@ -67,11 +74,13 @@ class Worker:
 
     async def draw(self, job: Job) -> Outcome:
         """Raises Lost, Stopped or UserError."""
-        calls = self._calls[job.method, job.task.id, job.index] = set()
+        sample = job.method, job.task.id, job.index
+        earlier = await self.driver.recall(*sample) if self.kit.methods[job.method].opaque else []
+        calls = self._calls[sample] = set()
         try:
-            return await Sample(job, self.kit.domain, self._prompts, self).walk(self._graphs[job.method])
+            return await Sample(job, self.kit.domain, self._prompts, self, earlier).walk(self._graphs[job.method])
         finally:
-            del self._calls[job.method, job.task.id, job.index]
+            del self._calls[sample]
             if (this := asyncio.current_task()) and this.cancelling():
                 for call in calls:
                     call.cancel()

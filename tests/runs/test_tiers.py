@@ -79,6 +79,22 @@ def test_a_job_that_was_made_despite_an_error_is_found_again(server, tmp_path, w
     assert run_batch(server, tmp_path, wire).complete and sizes(server) == [4, 4, 4]
 
 
+def test_a_batch_api_that_has_never_answered_is_not_waited_for_as_long_as_an_outage(server, tmp_path, monkeypatch):
+    monkeypatch.setattr("hourglass.runs.desk.retries.UNREACHED_PATIENCE", 0)
+    server.creating = lambda job: Failure("server")
+    assert "batch API" in run_batch(server, tmp_path).stopped
+    assert hourglass.resume(tmp_path / "run", progress=False).complete and sizes(server) == [4, 4, 4]
+
+
+def test_a_job_is_collected_from_its_roles_server_when_two_roles_share_a_name(server, tmp_path):
+    with BatchLoopback(lambda prompt: REPLY, ending=lambda job: Failure("quota")) as other:
+        weak = ModelSpec(**other.model(), tier="batch", price="1,2")
+        assert not run_arc(server, tmp_path, graphs="weak-init", roles={"weak": weak}).complete
+        other.ending = lambda job: "completed"
+        (row,) = hourglass.resume(tmp_path / "run", progress=False).results
+    assert sizes(other) == [1, 1, 1] and row.cost_usd == pytest.approx(3 * 0.0001)
+
+
 def test_jobs_shrink_to_fit_the_providers_queue(server, tmp_path):
     server.ending = lambda job: "full" if len(job.bodies) > 2 else "completed"
     assert run_batch(server, tmp_path).complete and len(server.prompts) == 12
@@ -164,6 +180,16 @@ def test_a_failed_line_is_asked_again_and_a_file_given_twice_is_billed_once(post
     run = hourglass.resume(posted.folder, replies=[replies, replies], progress=False)
     assert "were errors" in run.stopped and "Requests to answer: 2," in run.stopped
     assert (run.results[0].calls, len(run.results[0].failures)) == (1, 1)
+
+
+def test_an_interrupted_sitting_leaves_no_answered_request_to_be_run_again(server, posted):
+    asked = threading.Event()
+    server.ending = lambda job: asked.set() or "running"
+    options = ["--replies", answer(posted.folder), "--tier", "batch", "--base-url", server.openai_url]
+    with subprocess.Popen([COMMAND, "resume", posted.folder, *options]) as run:
+        assert asked.wait(300)
+        run.kill()
+    assert not (posted.folder / "requests.jsonl").exists()
 
 
 def test_a_file_of_replies_may_come_from_windows(posted):

@@ -48,6 +48,9 @@ class Batches:
         self._tasks: set[asyncio.Task[None]] = set()
         self._room, self._enqueued = math.inf, 0
         """Bytes of prompts that the provider's queue has been seen to take, and those now in it."""
+        self._reached: set[ModelSpec] = set()
+        self.trouble: Fault | None = None
+        """Why the last step of the batch API failed, if it did."""
 
     def adopt(self) -> None:
         """Follow the jobs of an earlier sitting, whatever the tier is now: they are paid for."""
@@ -162,7 +165,10 @@ class Batches:
         while True:
             try:
                 async with asyncio.timeout(CALL_SECONDS):
-                    return await step()
+                    done = await step()
+                self._reached.add(model)
+                self.trouble = None
+                return done
             except Exception as error:
                 fault = faults.from_exception(error)
             fault = fault.model_copy(update={"message": f"{model.name}, batch API: {fault.message}"})
@@ -171,7 +177,8 @@ class Batches:
             if fault.status == 404:
                 raise UserError(f"{fault.message.rstrip('.')}. To go on without it, resume with --tier standard.")
             refuse_lasting(fault)
-            if (failing := time.monotonic() - began) >= self._desk.retries.patience(model):
+            self.trouble, unreached = fault, model not in self._reached and fault.kind == "transient"
+            if (failing := time.monotonic() - began) >= self._desk.retries.patience(model, unreached=unreached):
                 raise outage(failing, fault)
             await asyncio.sleep(max(min(fault.retry_after or 0, SLOWEST_POLL), backoff(next(strikes))))
 

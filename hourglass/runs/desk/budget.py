@@ -68,7 +68,7 @@ class Budget:
         self._journal, self._guess_prices = journal, tokens is None
         self._calls = self._finished = self._finished_calls = 0
         for method, name, stage, longest, usage in journal.bills():
-            self._learn(plan.kit.methods[method].model_named(name), stage, usage, longest)
+            self._learn(plan.kit.methods[method].model_named(name, stage), stage, usage, longest)
         self._spend((self.unanswered.cost_usd or 0.0, _tokens(self.unanswered)))
 
     def allows(self, key: CallKey, model: ModelSpec, prompt_tokens: int) -> bool:

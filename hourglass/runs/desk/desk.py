@@ -51,6 +51,7 @@ class Desk:
     async def __aenter__(self) -> Self:
         for call, reply in self._mailbox.read():
             self.deliver(call, reply)
+        self._mailbox.clear()
         self._batches.adopt()
         return self
 
@@ -58,7 +59,7 @@ class Desk:
         await self._batches.aclose()
         for model in self._local.values():
             await model.aclose()
-        if not error and (instructions := self._mailbox.write(halted=bool(self.halted))):
+        if not error and not self.halted and (instructions := self._mailbox.write()):
             self.halt(Stopped(instructions))
 
     @contextmanager
@@ -164,9 +165,9 @@ class Desk:
         if self.halted:
             return None
         more = " (a higher --budget would allow more)" if self._gate.short_of_money else ""
-        if self._batches.out:
+        if self._batches.out and not self._batches.trouble:
             return f"{len(self._batches.out):,} calls in batch jobs{more}"
-        if fault := self.retries.latest:
+        if fault := self._batches.trouble or self.retries.latest:
             return f"retrying after {f'HTTP {fault.status}' if fault.status else 'a failed connection'}"
         return f"{len(self._flying):,} in flight{more}" if more else None
 

@@ -64,13 +64,16 @@ class Mailbox:
             raise UserError(f"{place}: this run made no request {line['custom_id'][:80]!r}. Is the file another run's?")
         return call
 
-    def write(self, *, halted: bool) -> str | None:
+    def clear(self) -> None:
+        """Remove the last sitting's requests. Once answered, they would only be paid for again."""
+        for name in self._journal.document(WRITTEN) or ():
+            (self._journal.folder / name).unlink(missing_ok=True)
+            self._journal.put_document(WRITTEN, [])
+
+    def write(self) -> str | None:
         """One file for each model, as batch runners require. Returns what the user is to do next."""
         folder = self._journal.folder
-        groups = [] if halted else sorted(self._outgoing.values(), key=lambda calls: calls[0].model.name)
-        for name in self._journal.document(WRITTEN) or ():  # Once answered, they would only be paid for again.
-            (folder / name).unlink(missing_ok=True)
-            self._journal.put_document(WRITTEN, [])
+        groups = sorted(self._outgoing.values(), key=lambda calls: calls[0].model.name)
         if not groups:
             return None
         paths = [folder / f"requests{f'-{n + 1}' if n else ''}.jsonl" for n in range(len(groups))]

@@ -56,5 +56,6 @@ class Ledger:
         query = f"SELECT key, model, request FROM pending WHERE {column} = ? ORDER BY rowid"
         for stored, name, request in self._journal.db.execute(query, (value,)):
             key = CallKey(*from_json(stored))
-            calls.append(Pending(key, self._methods[key.method].model_named(name), self._journal.get_request(request)))
+            model = self._methods[key.method].model_named(name, key.stage)
+            calls.append(Pending(key, model, self._journal.get_request(request)))
         return calls
