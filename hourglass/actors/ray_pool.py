@@ -64,6 +64,7 @@ class RayPool:
         self._handlers: dict[str, Handler] = {
             "admit": driver.admit,
             "settle": driver.settle,
+            "recall": driver.recall,
             "consult": driver.consult,
             "compute": self._compute.run,
         }

@@ -68,6 +68,9 @@ class _RemoteDriver:
     async def settle(self, key: CallKey, outcome: Reply | Fault) -> None:
         await self._call("settle", key, outcome)
 
+    async def recall(self, method: str, task: str, sample: int) -> list[tuple[CallKey, Request]]:
+        return list(await self._call("recall", method, task, sample))
+
     async def consult(self, task: str, question: Any) -> Any:
         return await self._call("consult", task, question)
 

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from pydantic_core import to_jsonable_python
@@ -45,14 +45,18 @@ class Host(Protocol):
 
 
 class Sample:
-    def __init__(self, job: Job, domain: Domain, prompts: Prompts, host: Host) -> None:
+    def __init__(
+        self, job: Job, domain: Domain, prompts: Prompts, host: Host, earlier: Iterable[tuple[CallKey, Request]] = ()
+    ) -> None:
         self.job, self.domain, self.prompts, self._host = job, domain, prompts, host
         self.task = job.task
         self.rounds = job.rounds
         self.round = 0
         self.steps: list[Step] = []
         self.consulted: list[Any] = []
-        self._calls: Counter[tuple[str, int]] = Counter()
+        self._earlier = dict(sorted(earlier, key=lambda call: call[0]))
+        """The calls of earlier walks that this one has yet to repeat."""
+        self._calls = Counter({(key.stage, key.round): key.attempt + 1 for key in self._earlier})
 
     async def walk(self, graph: "Compiled") -> Outcome:
         predictions, failure = (), None
@@ -93,11 +97,21 @@ class Sample:
         return {field: self.domain.read(field, reply.text, task) for field in stage.writes}
 
     async def call(self, stage: str, request: Request, role: str = "main") -> Reply:
-        """One journaled model call. Calls under one name in one round are numbered in order."""
+        """One journaled model call."""
+        return await self._host.call(self._key(stage, request), role, request)
+
+    def _key(self, stage: str, request: Request) -> CallKey:
+        """Calls under one name in one round are numbered in order.
+
+        If a user's code makes them side by side, timing decides that order, so a later walk knows each by its request.
+        """
+        for key, earlier in self._earlier.items():
+            if (key.stage, earlier) == (stage, request):
+                del self._earlier[key]
+                return key
         attempt = self._calls[stage, self.round]
         self._calls[stage, self.round] += 1
-        key = CallKey(self.job.method, self.task.id, self.job.index, stage, self.round, attempt)
-        return await self._host.call(key, role, request)
+        return CallKey(self.job.method, self.task.id, self.job.index, stage, self.round, attempt)
 
     async def check(self, state: State) -> Feedback:
         """The domain's check, which ends a round."""

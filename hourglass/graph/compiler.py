@@ -12,6 +12,9 @@ from hourglass.graph.graph import Graph
 from hourglass.graph.stage import Context, Stage
 from hourglass.state import State, Task
 
+OWN_STEPS = 100
+"""The steps a round of a hand-written LangGraph, which inherits the recursion limit of the graph around it."""
+
 
 async def check(state: Any, runtime: Runtime[Any]) -> dict[str, Any]:
     """The domain's check, as a LangGraph node. It writes `feedback` and counts `round`."""
@@ -57,7 +60,7 @@ class Compiled:
         self.langgraph = builder.compile(checkpointer=False)
 
     async def walk(self, task: Task, context: Context) -> State:
-        limit = self.nodes * (context.rounds + 1)
+        limit = max(self.nodes, OWN_STEPS) * (context.rounds + 1)
         fields = await self.langgraph.ainvoke(self.state.of(task), {"recursion_limit": limit}, context=context)
         return self.state(**fields)
 

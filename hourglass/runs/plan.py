@@ -143,7 +143,7 @@ def _methods(graphs: Mapping[str, Graph], settings: Settings, domain: Domain) ->
                 )
             several = len(mains) > 1 and (graph.roles or name in opaque)
             used = {role: model for role, model in models.items() if role in {"main", *graph.roles} or name in opaque}
-            methods[f"{name} on {label}" if several else name] = name, Method(graph, used)
+            methods[f"{name} on {label}" if several else name] = name, Method(graph, used, name in opaque)
     return methods
 
 

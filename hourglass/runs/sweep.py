@@ -102,6 +102,10 @@ class Sweep:
     def abandon(self, method: str, task: str, sample: int) -> None:
         self.desk.abandon(method, task, sample)
 
+    async def recall(self, method: str, task: str, sample: int) -> list[tuple[CallKey, Request]]:
+        reusable = self._earlier.journal.requests(method, task, sample) if self._earlier else {}
+        return list((reusable | self.journal.requests(method, task, sample)).items())
+
     async def consult(self, task: str, question: Any) -> Any:
         return await self._judge(self.domain.oracle, self.plan.problems[task], question)
 

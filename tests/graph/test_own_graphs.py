@@ -36,6 +36,37 @@ def test_stages_work_as_nodes_of_a_handwritten_langgraph(server, tmp_path):
     ]
 
 
+def test_a_handwritten_langgraph_may_take_more_steps_than_the_graph_around_it(server, tmp_path):
+    server.reply = lambda prompt: reply_with(WRONG)
+    [row] = run_arc(server, tmp_path, graphs=f"{ROOT}/examples/handwritten.py:graph").results
+    assert (row.complete, row.calls) == (True, 3 * 6)
+
+
+@pytest.mark.parametrize("again", ["resume", "reuse"])
+def test_calls_that_a_function_makes_in_another_order_get_their_own_replies(server, tmp_path, again):
+    """Side by side, as with LangGraph's Send, timing decides the order."""
+    server.reply = lambda prompt: "<view>of the owl</view>" if "owl" in prompt else "<view>of the fox</view>"
+    speak = Stage("speak", reads="who", writes="view", prompt="Speak.")
+    sittings = iter([("owl", "fox"), ("fox", "owl")])
+
+    @stage(writes=("views", "artifact"))
+    async def panel(context):
+        order = next(sittings)
+        views = {who: (await context.ask(speak, {"who": who}))["view"] for who in order}
+        if order[0] == "owl":
+            raise hourglass.Stopped("Enough for today.")
+        return {"views": views, "artifact": RIGHT}
+
+    graph = Graph((panel,))
+    first = run_arc(server, tmp_path, graphs=graph).folder
+    if again == "resume":
+        run = hourglass.resume(first, graphs=graph)
+    else:
+        run = run_arc(server, tmp_path, graphs=graph, reuse=first, out=tmp_path / "second")
+    assert run.journal.outcome("custom", "t0", 0).last("views") == {"owl": "of the owl", "fox": "of the fox"}
+    assert len(server.prompts) == 2
+
+
 def test_a_users_domain_runs_with_every_graph(server, tmp_path):
     server.reply = lambda prompt: "<answer>[[0]]</answer>" + reply_with("def transform(xs):\n    return xs[::-1]\n")
     run = hourglass.run(
