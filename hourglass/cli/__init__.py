@@ -8,7 +8,7 @@ import typer
 
 from hourglass import __version__
 from hourglass.cli import analysis, applying, demo, graphs, machine, running, voting
-from hourglass.cli.output import complain
+from hourglass.cli.output import complain, show_json
 from hourglass.errors import Stopped, UserError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -51,3 +51,7 @@ def main() -> None:
     except (UserError, Stopped) as error:
         complain(error, as_json="--json" in sys.argv)
         sys.exit(2 if isinstance(error, UserError) else 3)
+    except SystemExit as end:
+        if end.code == 130 and "--json" in sys.argv:  # Ctrl-C
+            show_json({"status": "stopped", "reason": "Interrupted.", "results": []})
+        raise

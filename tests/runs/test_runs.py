@@ -39,11 +39,14 @@ def test_all_120_tasks_survive_a_kill_half_way(server, tmp_path, wire, how):
     resumed, server.reply, model = False, reply, server.model(wire)
     options = ["--model", model["name"], "--base-url", model["base_url"], "--rounds", "0", "--concurrency", "8"]
     heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job ignores Ctrl-C
-    arguments = [COMMAND, "run", "arc", *options, "--out", tmp_path]
-    with subprocess.Popen(arguments, stderr=subprocess.PIPE, preexec_fn=heed) as process:
+    arguments = [COMMAND, "run", "arc", *options, "--out", tmp_path, "--json"]
+    with subprocess.Popen(
+        arguments, text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=heed
+    ) as process:
         assert half_way.wait(300)
         process.send_signal(how)
-        said = process.communicate()[1].decode()
+        printed, said = process.communicate()
+    assert how == signal.SIGKILL or json.loads(printed)["status"] == "stopped"
     assert "Traceback" not in said
     assert (f"hourglass resume {tmp_path}" if how == signal.SIGINT else str(tmp_path)) in said
     assert process.returncode == (130 if how == signal.SIGINT else -how)
