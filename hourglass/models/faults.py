@@ -20,11 +20,13 @@ class Fault(Value):
     message: str
     retry_after: float | None = None
     status: int | None = None
+    connected: bool = True
+    """False if the request never left, however long that took."""
 
     @property
     def is_cut_off(self) -> bool:
         """Whether the model may have answered unheard. With a 500 or 503, the provider itself says that it did not."""
-        return self.kind == "transient" and self.status not in (500, 503)
+        return self.kind == "transient" and self.connected and self.status not in (500, 503)
 
 
 def is_final(outcome: Reply | Fault) -> bool:
@@ -59,6 +61,8 @@ def from_response(status: int | None, body: Any, headers: Mapping[str, str] | No
 
 def from_exception(error: BaseException) -> Fault:
     """Every SDK raises its own types, and LangChain wraps some of them, but all carry a status and a body."""
+    from aiohttp import ClientConnectorError, ConnectionTimeoutError
+
     causes = [error]
     while isinstance(causes[-1].__cause__, Exception):
         causes.append(causes[-1].__cause__)
@@ -75,7 +79,9 @@ def from_exception(error: BaseException) -> Fault:
     cause = causes[-1]  # The wrappers blur it: OpenAI's calls a refused connection a time-out.
     if isinstance(cause, AttributeError | LookupError | TypeError | json.JSONDecodeError):  # A client has tripped.
         return from_response(None, f"the server's reply is not in this API's format. Check --base-url. ({cause!r})")
-    return from_response(None, f"{type(cause).__name__}: {str(cause) or 'no answer from the server'}")
+    fault = from_response(None, f"{type(cause).__name__}: {str(cause) or 'no answer from the server'}")
+    connected = not any(isinstance(cause, ClientConnectorError | ConnectionTimeoutError) for cause in causes)
+    return fault.model_copy(update={"connected": connected})
 
 
 def of_unfinished_job(job: str, state: str) -> Fault:

@@ -56,6 +56,14 @@ async def test_a_servers_trouble_is_never_taken_for_the_models_answer(ask, statu
     assert fault.kind == kind and said in fault.message
 
 
+async def test_a_call_is_cut_off_only_if_it_reached_the_server(ask):
+    assert (await ask(Failure("disconnect"))).is_cut_off
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        fault = await ask("Unheard.", base_url=f"http://127.0.0.1:{deaf.getsockname()[1]}/v1")
+    assert fault.kind == "transient" and not fault.is_cut_off
+
+
 async def test_a_shed_flex_call_is_told_from_throttling(ask):
     assert (await ask(Failure("shed"), tier="flex")).kind == "shed"
 
