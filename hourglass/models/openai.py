@@ -36,10 +36,11 @@ class Client(ChatOpenAI):
 
     def read(self, body: dict[str, Any]) -> ChatResult:
         """As LangChain would, but also what odd models and servers send. A reply that raises here is paid for again."""
-        return self._read_response(body) if "output" in body else self._read_completion(body)
+        is_response = isinstance(body.get("output"), list) and not body.get("choices")
+        return self._read_response(body) if is_response else self._read_completion(body)
 
     def _read_response(self, body: dict[str, Any]) -> ChatResult:
-        for item in body["output"] or ():
+        for item in body["output"]:
             if item["type"] == "function_call":
                 item["arguments"] = _as_object(item.get("arguments"))
         return _construct_lc_result_from_responses_api(Response.construct(**body))

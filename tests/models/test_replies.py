@@ -93,6 +93,12 @@ async def test_a_server_that_counts_no_tokens_is_not_free_and_nor_is_its_thinkin
 
 
 @pytest.mark.parametrize("wire", ["chat"])
+@pytest.mark.parametrize("output", [None, [], {"text": "ok"}])
+async def test_a_completion_may_carry_a_field_of_the_other_format(ask, output):
+    assert (await ask(bare({"content": "ok"}, output=output))).text == "ok"
+
+
+@pytest.mark.parametrize("wire", ["chat"])
 async def test_thinking_that_is_counted_apart_is_billed(ask):
     usage = {"prompt_tokens": 9, "completion_tokens": 5, "completion_tokens_details": {"reasoning_tokens": 500}}
     assert (await ask(bare({"content": "ok"}, usage=usage))).usage.output_tokens == 505
