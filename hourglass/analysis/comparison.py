@@ -9,6 +9,7 @@ from hourglass.analysis.findings import Findings, Record, Table
 from hourglass.analysis.intervals import ALPHA, clustered
 from hourglass.analysis.series import RunLike, Series, awaitable, named, notes, opened, runs_of, some
 from hourglass.analysis.spending import UNITS, at_equal, by_task, price, with_interval
+from hourglass.runs.settings import DECISIVE
 from hourglass.runs.tables import dollars
 
 GAP_WHEN_TIED = 0.05
@@ -40,10 +41,10 @@ def comparison(series: Sequence[Series], baseline: str | None = None) -> Finding
     return Findings(tables, notes(series), {"status": status, "results": results})
 
 
-def _model(series: Series) -> tuple[str, str | None] | None:
+def _model(series: Series) -> str | None:
     """None for one that calls no model, such as a classical learner."""
     calls = any(result.usage.calls for result in series.drawn)
-    return (series.model.name, series.model.effort) if series.model and calls else None
+    return series.model.model_dump_json(include={"name", *DECISIVE}) if series.model and calls else None
 
 
 def _pairs(series: Sequence[Series]) -> list[tuple[Series, Series]]:

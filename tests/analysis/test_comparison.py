@@ -51,6 +51,13 @@ def test_a_grid_is_compared_along_one_graph_or_one_model(server, tmp_path):
     ]
 
 
+def test_a_model_at_another_temperature_is_another_model(server, tmp_path):
+    models = [hourglass.ModelSpec(name="openai:gpt-4o", temperature=temperature) for temperature in (0, 1)]
+    run = run_arc(server, tmp_path, graphs=["self-refine", "raw"], model=models)
+    assert len(hourglass.compare(run).rows("differences")) == 4
+    assert len(hourglass.compare(run, baseline="raw").rows("differences")) == 2
+
+
 def test_items_of_one_puzzle_count_as_one(tmp_path):
     methods = {"a": ["1"] * 12, "b": ["0"] * 12}
     [apart] = hourglass.compare(write_run(tmp_path / "apart", methods)).rows("differences")
