@@ -52,6 +52,7 @@ def check_prompt_names(domain: "Domain", stages: Sequence[Stage]) -> None:
     if not own:
         return
     shipped = read_prompts(folder for folder in domain.prompt_folders if folder not in own)
+    stages = [*stages, *(stage for graph in domain.graphs().values() for stage in graph.stages)]
     wanted = {f"stages/{stage.name}.md" for stage in stages}
     wanted |= {f"fields/{field}.md" for stage in stages for field in stage.writes}
     mentions = " ".join([*domain.prompt_files().values(), *essence(type(domain))])

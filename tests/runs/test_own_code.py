@@ -142,6 +142,19 @@ def test_other_files_may_lie_among_the_prompts(run, server, tmp_path):
     assert run().complete and "From guidance2.md." in server.prompts[0]
 
 
+def test_so_may_the_prompts_of_a_graph_that_is_not_run(run, tmp_path):
+    (tmp_path / "stages").mkdir()
+    (tmp_path / "stages/solve_slowly.md").write_text("Take your time.")
+    slow = "Graph(draft=[Stage('solve_slowly', reads=['task'], writes=['artifact'])])"
+    assert run(f"def graphs(self): return {{'slow': {slow}}}").complete
+
+
+def test_a_competition_has_a_report_though_its_marks_are_not_by_query(run, tmp_path):
+    marks = "def score(self, problem, outcome): return Score(marks=[True, False])"
+    hourglass.report(run(marks, competitions=[{"consensus": 1}]), out=tmp_path / "report.html")
+    assert (tmp_path / "report.html").stat().st_size
+
+
 def test_a_changed_helper_is_a_changed_domain(run, tmp_path):
     folder, file = run("def clean(self, output): return helper(output)").folder, tmp_path / "mine.py"
     file.write_text(file.read_text() + "\nunrelated = 1\n")

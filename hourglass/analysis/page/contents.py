@@ -73,7 +73,8 @@ def _cells(series: Series, task: str, known: dict[int, Record]) -> list[Record]:
         ranker = -1 - index  # the sample under which its calls are kept
         cell = {"sample": ranker, "consensus": rules["consensus"]} | known.get(ranker, {})
         if decision := read_decision(series.run.journal, index, series.method, task):
-            scored = range(len(known[0]["marks"]))
+            by_query = all(len(known[sample]["marks"]) == len(decision.slots) for sample in range(decision.runs))
+            scored = range(len(decision.slots) if by_query else 0)
             marks = [any(known[sample]["marks"][query] for sample in decision.slots[query]) for query in scored]
             cell |= decision.model_dump(include={"runs", "slots", "grounds"}) | {"marks": marks}
         cells.append(cell)
