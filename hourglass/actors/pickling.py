@@ -8,6 +8,7 @@ import dis
 import io
 import marshal
 import pickle
+import pkgutil
 import sys
 from collections.abc import Callable, Iterator
 from functools import _lru_cache_wrapper, cache, lru_cache
@@ -56,6 +57,8 @@ class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, CodeType):  # cloudpickle would drop the file's name, which error messages need
             return marshal.loads, (marshal.dumps(value),)
+        if type(value) is object and (sentinel := _langgraphs_name_for(value)):
+            return pkgutil.resolve_name, (sentinel,)
         if isinstance(value, type | FunctionType | ModuleType | _lru_cache_wrapper):
             name = value.__name__ if isinstance(value, ModuleType) else value.__module__
             module = sys.modules.get(name)
@@ -79,6 +82,12 @@ class _Pickler(cloudpickle.Pickler):
         if module and module.__name__ not in cloudpickle.list_registry_pickle_by_value():
             cloudpickle.register_pickle_by_value(module)
             self.registered.append(module)
+
+
+def _langgraphs_name_for(sentinel: object) -> str | None:
+    """A compiled LangGraph holds markers that it tests with `is`, so a copy of one would not do."""
+    modules = [module for name, module in sys.modules.copy().items() if name.startswith("langgraph.")]
+    return next((f"{m.__name__}:{name}" for m in modules for name, value in vars(m).items() if value is sentinel), None)
 
 
 def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:

@@ -1,11 +1,15 @@
 """What one Python packs, another unpacks after the user's files are gone."""
 
+import operator
 import shutil
 import subprocess
 import sys
+from typing import Annotated
 
 import pytest
+from langgraph.graph import START, StateGraph
 
+from hourglass.actors.pickling import pack, unpack
 from tests.actors.project import write_project
 
 PACK = """
@@ -36,3 +40,8 @@ def test_a_users_code_arrives_with_all_that_it_imports_and_has_read(folder):
 
 def test_answers_that_only_load_refers_to_stay_behind(folder):
     assert b"the-hidden-answer" not in (folder / "packed").read_bytes()
+
+
+def test_a_compiled_langgraph_still_runs():
+    builder = StateGraph(Annotated[list, operator.add]).add_node("twice", lambda items: items).add_edge(START, "twice")
+    assert unpack(pack(builder.compile())).invoke([1]) == [1, 1]
