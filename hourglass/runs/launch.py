@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from hourglass.errors import Stopped, UserError, explain, unknown
 from hourglass.runs.compete import hold_competitions
 from hourglass.runs.journal import Journal, Manifest, digest
-from hourglass.runs.loading import by_name
+from hourglass.runs.loading import by_name, importing
 from hourglass.runs.plan import Plan, make_plan
 from hourglass.runs.run import Run
 from hourglass.runs.settings import FIXED, Settings, overridden
@@ -99,6 +99,10 @@ resume = blocking(aresume)
 
 async def _sit(plan: Plan, open_journal: Callable[[], Journal]) -> Run:
     """Work until the run is done or must stop."""
+    if importing.get():
+        raise UserError(
+            'Loading this file would start a run, and pay for it. Put that under `if __name__ == "__main__":`.'
+        )
     async with Sweep.start(plan, open_journal) as sweep:
         await (hold_competitions(sweep) if plan.settings.competitions else sweep.grid())
     halted = sweep.desk.halted

@@ -4,6 +4,7 @@ import importlib.util
 import pkgutil
 import sys
 from collections.abc import Mapping
+from contextvars import ContextVar
 from hashlib import sha256
 from pathlib import Path
 from types import ModuleType
@@ -19,6 +20,8 @@ from hourglass.graph import Graph
 from hourglass.graph.topologies import GRAPHS
 
 USER_MODULE = "hourglass_user_"
+importing = ContextVar("importing", default=False)
+"""Whether a user's file is being run for the objects that it defines."""
 
 
 def in_file(spec: str) -> bool:
@@ -48,11 +51,14 @@ def _import(path: Path) -> ModuleType:
         module.__file__ = str(path)
         if str(path.parent) not in sys.path:
             sys.path.append(str(path.parent))
+        outer = importing.set(True)
         try:
             exec(compile(text, path, "exec", dont_inherit=True), vars(module))
         except (Exception, SystemExit) as error:
             del sys.modules[name]
             raise blame(error, "your file", str(path)) from error
+        finally:
+            importing.reset(outer)
     return sys.modules[name]
 
 
