@@ -5,6 +5,7 @@ import shlex
 import time
 from collections import Counter
 from datetime import timedelta
+from importlib.util import find_spec
 from typing import Self
 
 from rich.console import Console
@@ -52,7 +53,8 @@ class Progress:
 
     async def _show(self) -> None:
         console = self._live.console
-        while console.is_terminal or console.is_jupyter:
+        is_live = find_spec("ipywidgets") if console.is_jupyter else console.is_terminal
+        while is_live:
             self._live.start()
             row = Table.grid(padding=(0, 1))
             row.add_row(ProgressBar(len(self._plan.problems) * self.each, self._done.total(), width=16), self.line())
