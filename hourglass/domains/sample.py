@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from pydantic_core import to_jsonable_python
+from pydantic_core import to_json, to_jsonable_python
 
 from hourglass.domains.base import Domain
 from hourglass.domains.contract import returned
@@ -75,6 +75,8 @@ class Sample:
         if not isinstance(found, list | tuple | None):
             what = "The field 'answer'" if state.artifact is None else f"{type(self.domain).__name__}.predict"
             raise UserError(f"{what} must give a list with one prediction for each query, not {found!r:.60}.")
+        if found and state.artifact is None and state.queries and graph.computes_answer:
+            return self.domain.read_answer(to_json(found).decode(), self.task)  # held to what a model's answer is
         return found or ()
 
     async def ask(self, stage: Stage, view: Mapping[str, Any]) -> dict[str, Any]:

@@ -37,6 +37,7 @@ class Compiled:
         own = {field: spec for field, spec in added.items() if field not in State.model_fields}
         self.state: type[State] = create_model("State", __base__=State, **own)
         self.nodes = len(flow.order)
+        self.computes_answer = any(stage.run and "answer" in stage.writes for stage in graph.stages)
 
         builder: StateGraph[Any, Any] = StateGraph(self.state)
         for node, stage in flow.stages.items():

@@ -95,5 +95,10 @@ def _ends_in_a_prediction(flow: Flow, transient: Collection[str]) -> None:
         raise UserError(f"The field {kept[0]!r} is the graph's result, and cannot be transient.")
     if AGAIN in flow.order and in_loop != {False, True}:
         raise UserError("A graph that revises must write 'artifact' both in its draft and in its revision.")
+    if in_loop and (answering := flow.writers("answer")) and not flow.readers("answer"):
+        raise UserError(
+            f"Stage {flow.stages[answering[0]].name!r} writes 'answer', which would be ignored, "
+            "since a graph that writes 'artifact' is scored by that. Give one of them another name."
+        )
     if not in_loop and not flow.writers("answer"):
         raise UserError("No stage writes 'artifact' or 'answer', so the graph predicts nothing.")

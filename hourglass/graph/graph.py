@@ -103,7 +103,9 @@ def _steps(given: Any) -> Steps:
     steps = tuple(given) if isinstance(given, list | tuple) else (given,)
     for step in steps:
         if not isinstance(step, Stage | Parallel):
-            raise UserError(f"A graph is made of Stage and Parallel, not {step!r}. Decorate a function with @stage.")
+            raise UserError(
+                f"A graph is made of Stage and Parallel, not {step!r:.60}. Decorate a function with @stage."
+            )
     return steps
 
 

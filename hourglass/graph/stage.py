@@ -2,14 +2,15 @@
 
 import copy
 import inspect
+import json
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-from pydantic import ValidationError
-from pydantic_core import PydanticSerializationError, to_jsonable_python
+from pydantic import BaseModel, ValidationError
 
 from hourglass.errors import UserError, blaming, explain
 from hourglass.files import read_text
@@ -59,11 +60,23 @@ class Stage:
             raise UserError(f"Stage {self.name!r}: a string is the brief. For a file, use Path({self.prompt!r}).")
         if isinstance(self.prompt, Path):  # read now, so that the text is hashed and travels with the graph
             object.__setattr__(self, "prompt", read_text(self.prompt))
+        if not isinstance(self.prompt, str | None):
+            raise UserError(f"Stage {self.name!r}: `prompt` is one string or a Path, not {self.prompt!r:.60}.")
+        if not isinstance(self.model, str) or ":" in self.model:
+            raise UserError(
+                f"Stage {self.name!r}: `model` is a role, such as 'judge'. Fill it with --role judge=MODEL."
+            )
         if not self.writes:
             raise UserError(f"Stage {self.name!r} writes no field.")
         for field in self.writes:
-            if not (field.isidentifier() and field.islower() and field[0] != "_") or hasattr(State, field):
+            is_taken = hasattr(State, field) or field == "think"  # that tag is cut from every reply
+            if is_taken or not (field.isidentifier() and field.islower() and field[0] != "_"):
                 raise UserError(f"Stage {self.name!r} cannot write {field!r}: choose another lower-case name.")
+        try:
+            if self.run:
+                inspect.signature(self.run).bind(**dict.fromkeys([*self.reads, *["context"] * self.holds_context]))
+        except TypeError as error:
+            raise UserError(f"Stage {self.name!r}: `run` must take the fields that it reads: {error}.") from None
 
     @property
     def holds_context(self) -> bool:
@@ -71,7 +84,9 @@ class Stage:
         return self.run is not None and "context" in inspect.signature(self.run).parameters
 
     async def __call__(self, state: Any, runtime: "Runtime[Any]") -> dict[str, Any]:
-        context: Context = runtime.context
+        context: Context | None = runtime.context
+        if context is None:
+            raise UserError(f"Stage {self.name!r} has no run. Invoke its LangGraph from a @stage that takes `context`.")
         fields = dict(state)
         view = {field: fields.get(field) for field in self.reads}
         if self.run:
@@ -88,10 +103,10 @@ class Stage:
         if self.holds_context:
             arguments["context"] = context
         with blaming(f"stage {self.name!r}"):
-            if inspect.iscoroutinefunction(function):
-                result = await function(**arguments)
-            else:
-                result = await off_loop(lambda: function(**arguments))
+            call = partial(function, **arguments)
+            result = call() if inspect.iscoroutinefunction(function) else await off_loop(call)
+            if inspect.isawaitable(result):
+                result = await result
         return self._validate({self.writes[0]: result} if len(self.writes) == 1 else result)
 
     def _validate(self, wrote: Any) -> dict[str, Any]:
@@ -102,12 +117,19 @@ class Stage:
             raise UserError(f"Stage {self.name!r} wrote no 'artifact'. To fail the sample, raise InvalidOutput.")
         try:
             State(task=Task(id=""), **{field: wrote[field] for field in wrote.keys() & State.model_fields.keys()})
-            to_jsonable_python(wrote)
+            json.dumps(wrote, default=_as_json)
         except ValidationError as error:
             raise UserError(f"Stage {self.name!r} wrote a bad {explain(error)}.") from None
-        except PydanticSerializationError as error:
+        except (TypeError, ValueError) as error:
             raise UserError(f"Stage {self.name!r} wrote a value that cannot be stored as JSON: {error}.") from None
         return wrote
+
+
+def _as_json(value: Any) -> Any:
+    """Pydantic would take more, but it empties an iterator, and lists a set in an order that differs on resume."""
+    if not isinstance(value, BaseModel):
+        raise TypeError(f"a {type(value).__name__}. Use lists, dicts, strings and numbers")
+    return value.model_dump(mode="json")
 
 
 def stage(*, writes: str | Iterable[str]) -> Callable[[Callable[..., Any]], Stage]:

@@ -111,6 +111,49 @@ def test_a_function_stage_that_misbehaves_is_named(server, tmp_path, result, wor
         run_arc(server, tmp_path, graphs=graph)
 
 
+@pytest.mark.parametrize("value", [{"a", "b"}, map(str, [1, 2]), b"\xff"])
+def test_a_value_that_would_not_reach_its_reader_as_it_is_is_refused(server, tmp_path, value):
+    graph = Graph((Stage("mine", writes="notes", run=lambda: value), induce, deduce, implement))
+    with pytest.raises(
+        UserError, match=f"'mine' wrote a value that cannot be stored as JSON: a {type(value).__name__}"
+    ):
+        run_arc(server, tmp_path, graphs=graph)
+
+
+@pytest.mark.parametrize(
+    ("shape", "score", "failures"),
+    [
+        (lambda grid: [tuple(map(tuple, grid))], 1, {}),
+        (lambda grid: grid, 1, {}),
+        (lambda grid: [grid, grid], 0, {"the answer is not a list of 1 outputs": 1}),
+    ],
+)
+def test_a_functions_answer_is_read_as_a_models_is(server, tmp_path, shape, score, failures):
+    @stage(writes="answer")
+    def vote(queries):
+        return shape([row[::-1] for row in queries[0]])
+
+    [row] = run_arc(server, tmp_path, graphs=Graph((vote,))).results
+    assert (row.pass_at["1"], row.failures) == (score, failures)
+
+
+def test_an_object_with_an_async_call_is_a_function(server, tmp_path):
+    class Writer:
+        async def __call__(self):
+            return RIGHT
+
+    graph = Graph((Stage("mine", writes="artifact", run=Writer()),))
+    assert run_arc(server, tmp_path, graphs=graph).results[0].fits == 1
+
+
+def test_loading_a_graph_from_a_script_never_starts_that_scripts_run(server, tmp_path):
+    options = {"model": "openai:gpt-5.5", "base_url": server.openai_url, "limit": 1, "out": str(tmp_path / "own")}
+    (tmp_path / "script.py").write_text(f"import hourglass\nhourglass.run('arc', **{options})\n")
+    with pytest.raises(UserError, match=r"script.py, line 2: .*would start a run"):
+        run_arc(server, tmp_path, graphs=str(tmp_path / "script.py"))
+    assert not server.prompts and not (tmp_path / "own").exists()
+
+
 def test_when_one_branch_fails_the_call_beside_it_is_still_stored(server, tmp_path):
     async def reply(prompt):
         await asyncio.sleep(0.5 if "SLOW" in prompt else 0)
