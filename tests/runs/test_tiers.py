@@ -224,6 +224,11 @@ def test_a_users_own_file_in_the_runs_folder_is_left_alone(server, tmp_path):
     assert mine.read_text() == "mine"
 
 
+def test_competitions_that_share_a_sample_write_its_request_once(server, tmp_path):
+    run = run_arc(server, tmp_path, tier="files", competitions=[{"consensus": 2}, {"consensus": 3}])
+    assert len((run.folder / "requests.jsonl").read_text().splitlines()) == 3
+
+
 def test_each_model_gets_a_file_of_its_own(server, tmp_path):
     run = run_arc(server, tmp_path, tier="files", model=["openai:a", "local:b"], base_url=None)
     files = sorted(run.folder.glob("requests*"))

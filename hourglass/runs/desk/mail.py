@@ -26,14 +26,15 @@ class Mailbox:
         self._ledger, self._journal = ledger, journal
         given = [replies] if isinstance(replies, str | Path) else replies
         self._incoming = [Path(path).expanduser() for path in given]
-        self._outgoing: defaultdict[ModelSpec, list[Pending]] = defaultdict(list)
+        self._outgoing: defaultdict[ModelSpec, dict[CallKey, Pending]] = defaultdict(dict)
+        """By key, since each competition that shares a sample comes to its request."""
         self._failed: list[Fault] = []
         self.samples: set[SampleId] = set()
         """Those with a request to send."""
         self.refused: dict[CallKey, Fault] = {}
 
     def add(self, call: Pending) -> None:
-        self._outgoing[call.model].append(call)
+        self._outgoing[call.model][call.key] = call
         self.samples.add(call.key[:3])
 
     def read(self) -> Iterator[tuple[Pending, Reply]]:
@@ -73,7 +74,7 @@ class Mailbox:
     def write(self) -> str | None:
         """One file for each model, as batch runners require. Returns what the user is to do next."""
         folder = self._journal.folder
-        groups = sorted(self._outgoing.values(), key=lambda calls: calls[0].model.name)
+        groups = [list(self._outgoing[model].values()) for model in sorted(self._outgoing, key=lambda m: m.name)]
         if not groups:
             return None
         paths = [folder / f"requests{f'-{n + 1}' if n else ''}.jsonl" for n in range(len(groups))]
