@@ -28,8 +28,8 @@ class Sequences(Domain):
         task = Task(
             id=name,
             statement="Inputs and outputs are lists of integers.",
-            support=[Example(input=xs, output=rule(xs)) for xs in inputs],
-            queries=[query],
+            support=tuple(Example(input=xs, output=rule(xs)) for xs in inputs),
+            queries=(query,),
         )
         return Problem(task=task, answers=[rule(query)])
 
