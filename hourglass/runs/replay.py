@@ -83,3 +83,12 @@ class Reuse:
         """With its usage, so that methods still compare by cost."""
         call = None if (key.method, model) in self._changed else self.journal.call(key)
         return call.reply if call and (call.model, call.request) == (model.name, request) else None
+
+    def job(self, key: CallKey, model: ModelSpec, name: str) -> str | None:
+        """The batch job, still out, that holds the request of this name."""
+        row = self.journal.db.execute("SELECT job FROM pending WHERE name = ?", (name,)).fetchone()
+        return row[0] if row and (key.method, model) not in self._changed else None
+
+    def requests_in(self, job: str) -> dict[str, Request]:
+        rows = self.journal.db.execute("SELECT name, request FROM pending WHERE job = ? ORDER BY rowid", (job,))
+        return {name: self.journal.get_request(request) for name, request in rows.fetchall()}

@@ -12,7 +12,6 @@ from hourglass.domains.sample import Job
 from hourglass.errors import Lost, blamed
 from hourglass.models import Fault, ModelSpec
 from hourglass.runs.desk import Desk
-from hourglass.runs.desk.pending import Pending
 from hourglass.runs.journal import Journal
 from hourglass.runs.plan import Plan
 from hourglass.runs.progress import Progress
@@ -43,7 +42,7 @@ class Sweep:
         async with open_pool(plan.kit, sweep, plan.settings.workers, plan.settings.ray) as sweep.pool:
             await each(plan.problems.values(), lambda problem: sweep._judge(sweep.domain.audit, problem), 64)
             sweep.journal = open_journal()
-            async with Desk(plan, sweep.journal) as sweep.desk:
+            async with Desk(plan, sweep.journal, sweep._earlier) as sweep.desk:
                 with Progress(plan, sweep.desk) as sweep.progress:
                     yield sweep
 
@@ -92,8 +91,6 @@ class Sweep:
         return await self.pool.compute(blamed, function, *args) if self.domain.costly else blamed(function, *args)
 
     async def admit(self, key: CallKey, model: ModelSpec, request: Request) -> Reply | Fault | None:
-        if self._earlier and (reply := self._earlier.reply(key, model, request)):
-            self.desk.deliver(Pending(key, model, request), reply)
         return await self.desk.admit(key, model, request)
 
     async def settle(self, key: CallKey, outcome: Reply | Fault) -> None:

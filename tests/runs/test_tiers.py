@@ -142,6 +142,16 @@ def test_after_kill_9_the_job_is_collected_even_at_another_tier(server, tmp_path
     assert sizes(server) == [2] and len(server.prompts) == 6
 
 
+@both_providers
+@pytest.mark.parametrize(("ending", "again"), [("completed", 0), ("cancelled", 1), ("gone", 3)])
+def test_reuse_collects_the_jobs_that_the_earlier_run_left_out(server, tmp_path, wire, ending, again):
+    server.ending = lambda job: Failure("quota")
+    first = run_batch(server, tmp_path, wire)
+    server.ending = lambda job: "completed" if job.id != "job0" else Failure(404) if ending == "gone" else ending
+    run = run_batch(server, tmp_path, wire, limit=3, reuse=first.folder, out=tmp_path / "second")
+    assert (run.complete, run.results[0].calls, sum(sizes(server))) == (True, 9, 4 + again + 6)
+
+
 def test_a_competition_runs_in_batches(server, tmp_path):
     options = {"tier": "batch", "budget": 1000, "model": ModelSpec(**server.model()), "progress": False}
     run = hourglass.compete(data=write_tasks(tmp_path / "t", 2), out=tmp_path / "r", **options)

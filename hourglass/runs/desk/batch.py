@@ -45,9 +45,10 @@ class Batches:
         self.out: dict[CallKey, asyncio.Future[Reply | Fault | None]] = {}
         """The answer to each call that is in a job or waits for one. It is None once the run has halted."""
         self._ready: dict[ModelSpec, deque[Pending]] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks: set[asyncio.Task[Any]] = set()
         self._room, self._enqueued = math.inf, 0
         """Bytes of prompts that the provider's queue has been seen to take, and those now in it."""
+        self._inherited: dict[str, asyncio.Task[Answers | Fault]] = {}
         self._reached: set[ModelSpec] = set()
         self.trouble: Fault | None = None
         """Why the last step of the batch API failed, if it did."""
@@ -59,6 +60,23 @@ class Batches:
                 self._desk.reserve(call)
                 self.out[call.key] = asyncio.Future()
             self._spawn(self._follow(label, job, calls, maybe_sent=True))
+
+    def inherit(self, call: Pending, job: str, requests: Callable[[], dict[str, Request]]) -> None:
+        """Look for the call's reply in a job of the run that is reused. If it has none, the call is made as usual."""
+
+        async def collect() -> Answers | Fault:
+            async with aclosing(connect_jobs(call.model.model_copy(update={"tier": "batch"}))) as jobs:
+                return await self._collect(jobs, call.model.model_copy(update={"tier": None}), job, requests())
+
+        async def take() -> None:
+            answers = await self._inherited[job]
+            answer = answers if isinstance(answers, Fault) else answers[call.name]
+            self._answer(call, answer if isinstance(answer, Reply) else Fault(kind="transient", message=answer.message))
+
+        if job not in self._inherited:
+            self._inherited[job] = self._spawn(collect())
+        self.out[call.key] = asyncio.Future()
+        self._spawn(take())
 
     def add(self, call: Pending) -> None:
         self.out[call.key] = asyncio.Future()
@@ -79,14 +97,19 @@ class Batches:
         self.stop()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        def ended(task: asyncio.Task[None]) -> None:
+    def _spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        def ended(task: asyncio.Task[T]) -> None:
             self._tasks.discard(task)
             if not task.cancelled() and isinstance(error := task.exception(), Exception):
                 self._desk.halt(error)
 
         self._tasks.add(task := asyncio.create_task(work))
         task.add_done_callback(ended)
+        return task
+
+    def _answer(self, call: Pending, answer: Reply | Fault) -> None:
+        self._desk.deliver(call, answer)
+        self.out.pop(call.key).set_result(answer)
 
     async def _gather(self, model: ModelSpec) -> None:
         """A wave is complete when every sample waits for a call. One slow check does not hold it up for long."""
@@ -126,8 +149,7 @@ class Batches:
         if all(isinstance(answer, Fault) and answer.kind == "throttled" for answer in answers.values()):
             self._room = max(self._enqueued, size / 2)
         for call in calls:
-            self._desk.deliver(call, answer := answers[call.name])
-            self.out.pop(call.key).set_result(answer)
+            self._answer(call, answers[call.name])
         self._ledger.close(label)
 
     async def _submit(

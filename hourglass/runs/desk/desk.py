@@ -17,15 +17,15 @@ from hourglass.runs.desk.retries import Retries
 from hourglass.runs.desk.throttle import Throttle
 from hourglass.runs.journal import Journal
 from hourglass.runs.plan import Plan
-from hourglass.runs.replay import Replay
+from hourglass.runs.replay import Replay, Reuse
 from hourglass.runs.store import disk_full
 from hourglass.state import CallKey, Reply, Request
 
 
 class Desk:
-    def __init__(self, plan: Plan, journal: Journal) -> None:
+    def __init__(self, plan: Plan, journal: Journal, earlier: Reuse | None = None) -> None:
         settings = plan.settings
-        self.journal = journal
+        self.journal, self._earlier = journal, earlier
         self.spent = journal.usage()
         self.halted: Exception | None = None
         """Why no further call may start. Those in flight still finish and are stored."""
@@ -76,6 +76,8 @@ class Desk:
 
     async def admit(self, key: CallKey, model: ModelSpec, request: Request) -> Reply | Fault | None:
         """The reply, or the fault that is final, if the desk gets one itself. Otherwise None: time to call."""
+        if self._earlier and not self.journal.reply(key):
+            self._reuse(self._earlier, Pending(key, model, request))
         if reply := self.journal.reply(key):
             self.budget.attribute(key, model, reply.usage)
             return reply
@@ -90,6 +92,15 @@ class Desk:
             return outcome
         finally:
             waiting.discard(task)
+
+    def _reuse(self, earlier: Reuse, call: Pending) -> None:
+        """A job that the earlier run left out is paid for too."""
+        if reply := earlier.reply(*call):
+            self.deliver(call, reply)
+        elif (job := earlier.job(call.key, call.model, call.name)) and not (
+            self.halted or call.key in self._batches.out
+        ):
+            self._batches.inherit(call, job, lambda: earlier.requests_in(job))
 
     async def _attempt(self, ticket: Ticket) -> Reply | Fault | None:
         key, model = ticket.key, ticket.model
