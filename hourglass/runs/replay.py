@@ -65,11 +65,18 @@ class Reuse:
             if not name.startswith(("data", "model"))
         )
         """Whether samples will take the same course. If not, only walking them tells which calls are the same."""
+        twins = _by_identity(earlier)
+        self._names = {method: method for method in manifest.methods} | {
+            method: twins[identity]
+            for identity, method in _by_identity(manifest).items()
+            if identity in twins and method not in earlier.methods
+        }
+        """What each method was called then. Its name holds its model's only if the run has several."""
         self._changed = {
             (method, model)
             for method, record in manifest.methods.items()
             for role, model in record.models.items()
-            if (name := f"model {role} of {method}", manifest.fingerprints[name]) not in before
+            if _model(manifest, role, method) != _model(earlier, role, self._names[method])
         }
 
     def finished(self, method: str, problems: Mapping[str, Problem], samples: int) -> list[Usage]:
@@ -77,18 +84,35 @@ class Reuse:
         if any(name == method for name, _ in self._changed):
             return []
         same = {task for task, old, *_ in self.journal.listings() if task in problems and digest(problems[task]) == old}
-        return [found.usage for found in self.journal.results(method) if found.task in same and found.sample < samples]
+        results = self.journal.results(self._names[method])
+        return [found.usage for found in results if found.task in same and found.sample < samples]
+
+    def key(self, key: CallKey, model: ModelSpec) -> CallKey | None:
+        """The call's key in the earlier run, unless its model has changed."""
+        return None if (key.method, model) in self._changed else key._replace(method=self._names[key.method])
+
+    def requests(self, method: str, task: str, sample: int) -> dict[CallKey, Request]:
+        asked = self.journal.requests(self._names[method], task, sample)
+        return {key._replace(method=method): request for key, request in asked.items()}
 
     def reply(self, key: CallKey, model: ModelSpec, request: Request) -> Reply | None:
         """With its usage, so that methods still compare by cost."""
-        call = None if (key.method, model) in self._changed else self.journal.call(key)
+        call = self.journal.call(key)
         return call.reply if call and (call.model, call.request) == (model.name, request) else None
 
-    def job(self, key: CallKey, model: ModelSpec, name: str) -> str | None:
+    def job(self, name: str) -> str | None:
         """The batch job, still out, that holds the request of this name."""
         row = self.journal.db.execute("SELECT job FROM pending WHERE name = ?", (name,)).fetchone()
-        return row[0] if row and (key.method, model) not in self._changed else None
+        return row[0] if row else None
 
     def requests_in(self, job: str) -> dict[str, Request]:
         rows = self.journal.db.execute("SELECT name, request FROM pending WHERE job = ? ORDER BY rowid", (job,))
         return {name: self.journal.get_request(request) for name, request in rows.fetchall()}
+
+
+def _model(manifest: Manifest, role: str, method: str) -> str | None:
+    return manifest.fingerprints.get(f"model {role} of {method}")
+
+
+def _by_identity(manifest: Manifest) -> dict[tuple[str, str | None], str]:
+    return {(record.graph, _model(manifest, "main", method)): method for method, record in manifest.methods.items()}

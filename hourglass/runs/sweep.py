@@ -100,7 +100,7 @@ class Sweep:
         self.desk.abandon(method, task, sample)
 
     async def recall(self, method: str, task: str, sample: int) -> list[tuple[CallKey, Request]]:
-        reusable = self._earlier.journal.requests(method, task, sample) if self._earlier else {}
+        reusable = self._earlier.requests(method, task, sample) if self._earlier else {}
         return list((reusable | self.journal.requests(method, task, sample)).items())
 
     async def consult(self, task: str, question: Any) -> Any:

@@ -60,3 +60,12 @@ def test_a_recipes_model_keeps_its_effort_when_given_an_option_of_its_own(server
 def test_a_mistake_in_a_models_own_options_is_named(server, tmp_path, own, said):
     done = command("run", "arc", "--model", f"openai:gpt-5.5,{own}", "--base-url", server.openai_url, cwd=tmp_path)
     assert done.returncode == 2 and said in done.stderr
+
+
+def test_a_run_is_reused_when_a_model_joins_it_or_leaves(server, tmp_path):
+    pilot = run_arc(server, tmp_path)
+    both = run_arc(
+        server, tmp_path, model=["openai:gpt-4o", "openai:gpt-5.5"], reuse=pilot.folder, out=tmp_path / "both"
+    )
+    alone = run_arc(server, tmp_path, model="openai:gpt-4o", reuse=both.folder, out=tmp_path / "alone")
+    assert alone.complete and [body["model"] for body in server.requests] == ["gpt-5.5"] * 3 + ["gpt-4o"] * 3

@@ -61,8 +61,8 @@ class Batches:
                 self.out[call.key] = asyncio.Future()
             self._spawn(self._follow(label, job, calls, maybe_sent=True))
 
-    def inherit(self, call: Pending, job: str, requests: Callable[[], dict[str, Request]]) -> None:
-        """Look for the call's reply in a job of the run that is reused. If it has none, the call is made as usual."""
+    def inherit(self, call: Pending, job: str, name: str, requests: Callable[[], dict[str, Request]]) -> None:
+        """Take the reply of that name from a job of the reused run. If there is none, the call is made as usual."""
 
         async def collect() -> Answers | Fault:
             async with aclosing(connect_jobs(call.model.model_copy(update={"tier": "batch"}))) as jobs:
@@ -70,7 +70,7 @@ class Batches:
 
         async def take() -> None:
             answers = await self._inherited[job]
-            answer = answers if isinstance(answers, Fault) else answers[call.name]
+            answer = answers if isinstance(answers, Fault) else answers[name]
             self._answer(call, answer if isinstance(answer, Reply) else Fault(kind="transient", message=answer.message))
 
         if job not in self._inherited:

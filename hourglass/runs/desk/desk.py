@@ -95,12 +95,13 @@ class Desk:
 
     def _reuse(self, earlier: Reuse, call: Pending) -> None:
         """A job that the earlier run left out is paid for too."""
-        if reply := earlier.reply(*call):
+        if not (key := earlier.key(call.key, call.model)):
+            return
+        then = call._replace(key=key)
+        if reply := earlier.reply(*then):
             self.deliver(call, reply)
-        elif (job := earlier.job(call.key, call.model, call.name)) and not (
-            self.halted or call.key in self._batches.out
-        ):
-            self._batches.inherit(call, job, lambda: earlier.requests_in(job))
+        elif not self.halted and call.key not in self._batches.out and (job := earlier.job(then.name)):
+            self._batches.inherit(call, job, then.name, lambda: earlier.requests_in(job))
 
     async def _attempt(self, ticket: Ticket) -> Reply | Fault | None:
         key, model = ticket.key, ticket.model
