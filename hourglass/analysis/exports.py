@@ -59,6 +59,8 @@ def _jsonl(series: Sequence[Series], path: Path) -> dict[str, Any]:
                 line |= {field: outcome.last(field) or "" for field in ("phi", "rule", "artifact")}
                 if each.run.manifest.domain == "linguini":  # `check` takes its answer; the plan is among the steps
                     line["artifact"] = "".join(map(str, outcome.predictions))
+                elif each.run.manifest.domain == "dfa" and outcome.predictions:  # learners and agents only answer
+                    line["artifact"] = line["artifact"] or to_json(outcome.predictions[0]).decode()
                 line |= {"steps": outcome.steps, "caveats": each.run.manifest.caveats}
                 file.write(to_json(line, inf_nan_mode="null") + b"\n")
     return {"summary": f"{sum(len(each.drawn) for each in series):,} samples"}

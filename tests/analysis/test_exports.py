@@ -88,6 +88,12 @@ def test_a_submission_is_of_one_method_on_arc(server, tmp_path):
     assert hourglass.export(run, "kaggle", tmp_path / "s.json", method="plain").score == 1
 
 
+def test_check_can_score_a_learners_automata_again(tmp_path):
+    run = hourglass.run("dfa", graphs="ttt", limit=2, out=tmp_path / "run", progress=False)
+    out = hourglass.export(run, "jsonl", tmp_path / "samples.jsonl").out
+    assert [verdict.passed for verdict in hourglass.check("dfa", out)] == [True, True]
+
+
 async def test_jsonl_has_a_line_for_each_sample_which_check_can_score_again(server, tmp_path):
     run = drawing(server, tmp_path, [RIGHT, WRONG], samples=2)
     out = (await hourglass.aexport(run, "jsonl", tmp_path / "samples.jsonl")).out
