@@ -16,6 +16,7 @@ from hourglass.state import Example, Problem, Task
 
 BUNDLED = {"evaluation": "eval", "eval": "eval", "training": "train", "train": "train"}
 _KAGGLE = re.compile(r"(challenges|solutions)(?=[^a-z]*\.json$)", re.IGNORECASE)
+_COPY = re.compile(r" ?\(\d+\)")
 
 _Grid = Annotated[Grid, PlainValidator(as_grid)]
 
@@ -94,10 +95,13 @@ def _read(path: Path) -> Iterator[Problem]:
 
 
 def _solutions(challenges: Path) -> tuple[Path | None, dict[str, list[Grid]]]:
+    """The file of the same name, or else that name with another number, such as a browser gives a second download."""
     wanted = _KAGGLE.sub("solutions", challenges.name).lower()
-    beside = challenges.parent.iterdir() if _kaggle_kind(challenges) else []
-    if not (path := next((path for path in beside if path.name.lower() == wanted), None)):
+    beside = sorted(challenges.parent.iterdir()) if _kaggle_kind(challenges) else []
+    alike = [path for path in beside if _COPY.sub("", path.name.lower()) == _COPY.sub("", wanted)]
+    if not alike:
         return None, {}
+    path = min(alike, key=lambda path: path.name.lower() != wanted)
     try:
         return path, TypeAdapter(dict[str, list[_Grid]]).validate_python(read_json(path))
     except ValidationError as error:

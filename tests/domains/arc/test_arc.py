@@ -30,6 +30,7 @@ def test_a_file_a_folder_and_kaggles_files_hold_the_same_task(tmp_path):
     assert Arc().load(challenges)[0].answers is None
     save(kaggle / "arc-agi_evaluation_solutions.json", {"t0": [pair["output"] for pair in task["test"]]})
     assert Arc().load(folder / "t0.json") == Arc().load(folder) == Arc().load(challenges) == Arc().load(kaggle)
+    assert Arc().load(challenges.rename(kaggle / "arc-agi_evaluation_challenges (1).json")) == Arc().load(folder)
 
 
 def with_input(grid):
