@@ -101,13 +101,15 @@ class Reuse:
         return call.reply if call and (call.model, call.request) == (model.name, request) else None
 
     def job(self, name: str) -> str | None:
-        """The batch job, still out, that holds the request of this name."""
-        row = self.journal.db.execute("SELECT job FROM pending WHERE name = ?", (name,)).fetchone()
+        """The label of the batch job, still out, that holds the request of this name."""
+        row = self.journal.db.execute("SELECT label FROM pending WHERE name = ?", (name,)).fetchone()
         return row[0] if row else None
 
-    def requests_in(self, job: str) -> dict[str, Request]:
-        rows = self.journal.db.execute("SELECT name, request FROM pending WHERE job = ? ORDER BY rowid", (job,))
-        return {name: self.journal.get_request(request) for name, request in rows.fetchall()}
+    def contents(self, label: str) -> tuple[str | None, dict[str, Request]]:
+        """A job's id, if the provider's answer reached that run, and its requests by name."""
+        query = "SELECT job, name, request FROM pending WHERE label = ? ORDER BY rowid"
+        rows = self.journal.db.execute(query, (label,)).fetchall()
+        return rows[0][0], {name: self.journal.get_request(request) for _, name, request in rows}
 
 
 def _model(manifest: Manifest, role: str, method: str) -> str | None:

@@ -58,19 +58,25 @@ def test_only_the_failed_and_expired_requests_are_sent_again(server, tmp_path, w
 
 @both_providers
 @pytest.mark.parametrize("moment", ["creating", "ending"])
-async def test_a_restart_collects_a_job_and_never_submits_it_twice(server, tmp_path, wire, moment):
+@pytest.mark.parametrize("way", ["resume", "reuse"])
+async def test_a_restart_collects_a_job_and_never_submits_it_twice(server, tmp_path, wire, moment, way):
     """While "creating", the run ends before it has heard the job's id."""
     loop, reached = asyncio.get_running_loop(), asyncio.Event()
     unfinished = {"creating": Failure("server"), "ending": "running"}[moment]
     usual = getattr(server, moment)
     setattr(server, moment, lambda job: loop.call_soon_threadsafe(reached.set) and unfinished)
     options = {"tier": "batch", "budget": 1000, "model": ModelSpec(**server.model(wire)), "progress": False}
-    run = asyncio.create_task(hourglass.arun("arc", data=write_tasks(tmp_path / "t", 4), out=tmp_path / "r", **options))
+    options["data"], first = write_tasks(tmp_path / "t", 4), tmp_path / "first"
+    run = asyncio.create_task(hourglass.arun("arc", out=first, **options))
     await reached.wait()
     run.cancel()
     await asyncio.wait([run])
     setattr(server, moment, usual)
-    assert (await hourglass.aresume(tmp_path / "r", progress=False)).complete and sizes(server) == [4, 4, 4]
+    if way == "resume":
+        restarted = await hourglass.aresume(first, progress=False)
+    else:
+        restarted = await hourglass.arun("arc", reuse=first, out=tmp_path / "second", **options)
+    assert restarted.complete and sizes(server) == [4, 4, 4]
 
 
 @both_providers

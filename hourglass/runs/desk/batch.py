@@ -16,6 +16,7 @@ from hourglass.models.jobs import Jobs, connect_jobs
 from hourglass.models.network import CALL_SECONDS
 from hourglass.runs.desk.pending import Ledger, Pending
 from hourglass.runs.desk.retries import Retries, backoff, outage, refuse_lasting
+from hourglass.runs.replay import Reuse
 from hourglass.state import CallKey, Reply, Request
 
 T = TypeVar("T")
@@ -61,20 +62,23 @@ class Batches:
                 self.out[call.key] = asyncio.Future()
             self._spawn(self._follow(label, job, calls, maybe_sent=True))
 
-    def inherit(self, call: Pending, job: str, name: str, requests: Callable[[], dict[str, Request]]) -> None:
+    def inherit(self, call: Pending, name: str, earlier: Reuse, label: str) -> None:
         """Take the reply of that name from a job of the reused run. If there is none, the call is made as usual."""
 
         async def collect() -> Answers | Fault:
-            async with aclosing(connect_jobs(call.model.model_copy(update={"tier": "batch"}))) as jobs:
-                return await self._collect(jobs, call.model.model_copy(update={"tier": None}), job, requests())
+            job, requests = earlier.contents(label)
+            model = call.model.model_copy(update={"tier": None})  # So a job that is gone or was never made is given up.
+            async with aclosing(connect_jobs(model.model_copy(update={"tier": "batch"}))) as jobs:
+                found = job or await self._submit(jobs, model, label, requests, maybe_sent=True)
+                return found if isinstance(found, Fault) else await self._collect(jobs, model, found, requests)
 
         async def take() -> None:
-            answers = await self._inherited[job]
+            answers = await self._inherited[label]
             answer = answers if isinstance(answers, Fault) else answers[name]
             self._answer(call, answer if isinstance(answer, Reply) else Fault(kind="transient", message=answer.message))
 
-        if job not in self._inherited:
-            self._inherited[job] = self._spawn(collect())
+        if label not in self._inherited:
+            self._inherited[label] = self._spawn(collect())
         self.out[call.key] = asyncio.Future()
         self._spawn(take())
 

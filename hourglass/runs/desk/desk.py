@@ -100,8 +100,8 @@ class Desk:
         then = call._replace(key=key)
         if reply := earlier.reply(*then):
             self.deliver(call, reply)
-        elif not self.halted and call.key not in self._batches.out and (job := earlier.job(then.name)):
-            self._batches.inherit(call, job, then.name, lambda: earlier.requests_in(job))
+        elif not self.halted and call.key not in self._batches.out and (label := earlier.job(then.name)):
+            self._batches.inherit(call, then.name, earlier, label)
 
     async def _attempt(self, ticket: Ticket) -> Reply | Fault | None:
         key, model = ticket.key, ticket.model
