@@ -9,6 +9,7 @@ from typing import Any, Protocol, TypeVar
 from hourglass.actors.worker import Driver, Kit, Worker
 from hourglass.domains.sample import Job
 from hourglass.models import preflight
+from hourglass.models.keys import refuse_shared_key
 from hourglass.state import Outcome
 from hourglass.threads import off_loop
 
@@ -28,6 +29,7 @@ class PoolDriver(Driver, Protocol):
 
 def open_pool(kit: Kit, driver: PoolDriver, workers: int | None, ray: str | None) -> AbstractAsyncContextManager[Pool]:
     """Raises UserError for whatever would otherwise fail only after money was spent."""
+    refuse_shared_key(kit.models)
     if workers is None and ray is None:
         return _in_process(kit, driver)
     from hourglass.actors.ray_pool import on_ray

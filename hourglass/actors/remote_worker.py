@@ -18,6 +18,7 @@ from hourglass.actors.rpc import Channel, Died, Handler, Message, unwrap
 from hourglass.actors.worker import Kit, Worker
 from hourglass.domains.sample import Job
 from hourglass.models import Fault, ModelSpec, preflight
+from hourglass.models.keys import refuse_shared_key
 from hourglass.state import CallKey, Outcome, Reply, Request, Task
 
 HEARTBEAT = 10.0
@@ -30,6 +31,7 @@ def called_by_driver(model: ModelSpec) -> bool:
 
 class WorkerActor(CheckedActor):
     def _prepare(self, kit: Kit) -> None:
+        refuse_shared_key(kit.models)
         for model in kit.models:
             if not called_by_driver(model):
                 preflight(model)

@@ -47,11 +47,14 @@ def test_a_price_is_two_or_three_rates(price):
         ("http://localhost:8000/v1", "openai"),
         ("https://openrouter.ai/api/v1", "router"),
         ("https://api.openai.com.example/v1", None),
+        ("https://GPU-1.lab.example:8000/v1", "lab"),
+        ("https://gpu.1.lab.example/v1", None),
     ],
 )
 def test_a_providers_key_is_not_meant_for_other_hosts(monkeypatch, url, key):
     monkeypatch.setenv("OPENAI_API_KEY", "openai")
     monkeypatch.setenv("OPENROUTER_API_KEY", "router")
+    monkeypatch.setenv("HOURGLASS_GPU__1_LAB_EXAMPLE_API_KEY", "lab")
     assert api_key(ModelSpec(name="openai:model", base_url=url)) == key
 
 

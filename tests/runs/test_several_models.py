@@ -44,6 +44,20 @@ def test_one_price_for_two_models_is_refused(server, own, tmp_path, price):
         run_arc(server, tmp_path, graphs="weak-init", roles={"weak": weak}, price=price)
 
 
+def test_each_host_gets_its_own_key_and_none_is_shared(server, own, tmp_path, monkeypatch):
+    weak = ModelSpec(name="openai:qwen3", base_url=own.openai_url.replace("127.0.0.1", "localhost"))
+    options = {"graphs": ["hourglass", "weak-init"], "roles": {"weak": weak}}
+    monkeypatch.setenv("HOURGLASS_API_KEY", "first-key")
+    with pytest.raises(UserError, match="HOURGLASS_127_0_0_1_API_KEY, HOURGLASS_LOCALHOST_API_KEY"):
+        run_arc(server, tmp_path, **options)
+    assert not server.requests and not own.requests
+
+    monkeypatch.setenv("HOURGLASS_LOCALHOST_API_KEY", "second-key")
+    assert run_arc(server, tmp_path, **options).complete
+    sent = [{headers["Authorization"] for headers in host.headers} for host in (server, own)]
+    assert sent == [{"Bearer first-key"}, {"Bearer second-key"}]
+
+
 def test_one_server_may_be_free_for_all_its_models(server, tmp_path):
     run = run_arc(server, tmp_path, model=["openai:a", "openai:b"], price="0,0")
     assert [row.cost_usd for row in run.results] == [0, 0]
