@@ -40,8 +40,7 @@ def api_key(spec: ModelSpec) -> str | None:
 
 def refuse_shared_key(specs: Iterable[ModelSpec]) -> None:
     """A key that names no host was issued by one of them, and nothing tells which."""
-    called = [spec for spec in specs if spec.provider != "replay" and spec.tier != "files"]
-    hosts = sorted({_host(spec) for spec in called if ANY_HOST in key_variables(spec)})
+    hosts = sorted({_host(spec) for spec in specs if spec.is_called and ANY_HOST in key_variables(spec)})
     sharing = [host for host in hosts if not _first_set((_own_variable(host),))]
     if len(sharing) > 1 and _first_set((ANY_HOST,)):
         raise UserError(

@@ -46,7 +46,7 @@ def check_name(spec: ModelSpec) -> None:
 def preflight(spec: ModelSpec) -> None:
     """Raises UserError for whatever is wrong that can be known with no network."""
     check_name(spec)
-    if spec.provider == "replay" or spec.tier == "files":
+    if not spec.is_called:
         return
     if spec.provider not in ("openai", "google"):
         _check_other(spec)

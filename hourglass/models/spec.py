@@ -57,6 +57,11 @@ class ModelSpec(Value):
     def model(self) -> str:
         return self.name.partition(":")[2]
 
+    @property
+    def is_called(self) -> bool:
+        """False if its replies come from a recording, or from files that the user brings."""
+        return self.provider != "replay" and self.tier != "files"
+
     @field_validator("name")
     @classmethod
     def _local_default(cls, name: str) -> str:

@@ -68,9 +68,7 @@ class Batches:
         async def collect() -> Answers | Fault:
             job, requests = earlier.contents(label)
             model = call.model.model_copy(update={"tier": None})  # So a job that is gone or was never made is given up.
-            async with aclosing(connect_jobs(model.model_copy(update={"tier": "batch"}))) as jobs:
-                found = job or await self._submit(jobs, model, label, requests, maybe_sent=True)
-                return found if isinstance(found, Fault) else await self._collect(jobs, model, found, requests)
+            return await self._outcome(model, label, job, requests, maybe_sent=True)
 
         async def take() -> None:
             answers = await self._inherited[label]
@@ -143,11 +141,7 @@ class Batches:
         model, size = calls[0].model, sum(map(_size, calls))
         requests = {call.name: call.request for call in calls}
         self._enqueued += size
-        async with aclosing(connect_jobs(model.model_copy(update={"tier": "batch"}))) as jobs:
-            outcome: str | Answers | Fault = job or await self._submit(jobs, model, label, requests, maybe_sent)
-            if isinstance(outcome, str):
-                self._ledger.submitted(label, outcome)
-                outcome = await self._collect(jobs, model, outcome, requests)
+        outcome = await self._outcome(model, label, job, requests, maybe_sent=maybe_sent)
         answers: Answers = dict.fromkeys(requests, outcome) if isinstance(outcome, Fault) else outcome
         self._enqueued -= size
         if all(isinstance(answer, Fault) and answer.kind == "throttled" for answer in answers.values()):
@@ -155,6 +149,17 @@ class Batches:
         for call in calls:
             self._answer(call, answers[call.name])
         self._ledger.close(label)
+
+    async def _outcome(
+        self, model: ModelSpec, label: str, job: str | None, requests: dict[str, Request], *, maybe_sent: bool
+    ) -> Answers | Fault:
+        """Find or make the job if its id is not known, and wait for it to end."""
+        async with aclosing(connect_jobs(model.model_copy(update={"tier": "batch"}))) as jobs:
+            found = job or await self._submit(jobs, model, label, requests, maybe_sent)
+            if isinstance(found, Fault):
+                return found
+            self._ledger.submitted(label, found)  # A reused run's label matches none of our rows.
+            return await self._collect(jobs, model, found, requests)
 
     async def _submit(
         self, jobs: Jobs, model: ModelSpec, label: str, requests: dict[str, Request], maybe_sent: bool
